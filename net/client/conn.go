@@ -28,6 +28,11 @@ var (
 	ErrExpired = errors.New("the session has expired or the password is wrong")
 )
 
+// Closed reports whether err means that the server closed the connection.
+func Closed(err error) bool {
+	return errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE)
+}
+
 // A Conn is one connection with a session. It is not safe for concurrent use, apart from Drop.
 type Conn struct {
 	// Granted is the server's half of the handshake: the session, its password and its timeout.
@@ -95,7 +100,7 @@ func Connect(addr string, hello proto.ConnectRequest) (*Conn, error) {
 	}
 	if err := c.handshake(); err != nil {
 		c.Drop()
-		if errors.Is(err, io.EOF) || errors.Is(err, syscall.ECONNRESET) || errors.Is(err, syscall.EPIPE) {
+		if Closed(err) {
 			err = ErrRefused
 		}
 		return nil, fmt.Errorf("connect to %s: %w", addr, err)

@@ -17,11 +17,14 @@ func Paddock(binary string) Program {
 	}
 }
 
+// ZooKeeperJar exists when Debian's zookeeper package is installed.
+const ZooKeeperJar = "/usr/share/java/zookeeper.jar"
+
 // ZooKeeper is the server in Debian's zookeeper package.
 func ZooKeeper(jvmFlags ...string) Program {
 	return func(configPath string, flags []string) []string {
 		return slices.Concat([]string{"java"}, jvmFlags, flags, []string{
-			"-cp", "/usr/share/java/zookeeper.jar:/usr/share/java/slf4j-simple.jar",
+			"-cp", ZooKeeperJar + ":/usr/share/java/slf4j-simple.jar",
 			"org.apache.zookeeper.server.quorum.QuorumPeerMain", configPath,
 		})
 	}

@@ -1,0 +1,122 @@
+// Command benchmarks measures Paddock and Debian's ZooKeeper side by side, and prints Markdown tables.
+//
+// Figures from different machines or days cannot be compared, so one run measures both, with one generator.
+// Each row gets a new process of each server, and only one server exists at a time.
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"slices"
+	"strings"
+	"syscall"
+	"time"
+
+	"github.com/paddock-zk/paddock/tools/bench"
+)
+
+// The rows that are not workloads. One filled tree serves both.
+const (
+	rowMemory  = "memory"
+	rowRestart = "restart"
+)
+
+// A plan is what the flags ask for.
+type plan struct {
+	rows, servers    []string
+	runs, treeNodes  int
+	duration, warmup time.Duration
+	dir, binary      string
+	progress         io.Writer
+}
+
+func main() {
+	allRows := append(bench.Names(), rowMemory, rowRestart)
+	p := plan{rows: allRows, servers: []string{zooKeeper, paddock}, progress: os.Stderr}
+	listFlag("rows", &p.rows)
+	listFlag("servers", &p.servers)
+	flag.IntVar(&p.runs, "runs", 3, "runs of each row; the tables show the median")
+	flag.DurationVar(&p.duration, "duration", 3*time.Second, "how long each run measures")
+	flag.DurationVar(&p.warmup, "warmup", 12*time.Second, "how long ZooKeeper runs a row's load before its first run")
+	flag.IntVar(&p.treeNodes, "tree-nodes", 1_000_000, "nodes in the memory and restart rows")
+	flag.StringVar(&p.dir, "dir", "/var/tmp", "a `directory` on the disk to measure; data goes in a temporary folder there")
+	flag.StringVar(&p.binary, "paddock", "", "the `zk-server` to measure (default: build this checkout's)")
+	flag.Parse()
+	if flag.NArg() > 0 || p.runs < 1 || p.treeNodes < 1 || p.duration <= 0 || p.warmup < 0 {
+		fmt.Fprintln(os.Stderr, "benchmarks takes only flags, and -runs, -tree-nodes and -duration must be positive")
+		os.Exit(2)
+	}
+
+	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
+	context.AfterFunc(ctx, stop)
+	err := requireDisk(p.dir)
+	if err == nil {
+		err = p.run(ctx, os.Stdout)
+	}
+	if err != nil {
+		fmt.Fprintln(os.Stderr, "benchmarks:", err)
+		os.Exit(1)
+	}
+}
+
+// listFlag defines a flag that narrows list down to some of its items.
+func listFlag(name string, list *[]string) {
+	all := *list
+	flag.Func(name, "comma-separated `names` out of "+strings.Join(all, ","), func(text string) error {
+		chosen := strings.Split(text, ",")
+		for _, item := range chosen {
+			if !slices.Contains(all, item) {
+				return fmt.Errorf("%q is not one of them", item)
+			}
+		}
+		*list = slices.DeleteFunc(slices.Clone(all), func(item string) bool { return !slices.Contains(chosen, item) })
+		return nil
+	})
+}
+
+// run measures the plan and prints the tables. After an error it prints the rows that were finished.
+func (p plan) run(ctx context.Context, out io.Writer) (err error) {
+	if p.dir, err = os.MkdirTemp(p.dir, "paddock-bench-"); err != nil {
+		return err
+	}
+	defer func() { err = errors.Join(err, os.RemoveAll(p.dir)) }()
+	if err := p.findServers(); err != nil {
+		return err
+	}
+	t := tables{servers: p.servers}
+	defer func() { err = errors.Join(err, t.print(out)) }()
+	for _, w := range bench.Workloads {
+		if slices.Contains(p.rows, w.Name) {
+			loads, err := forEach(p.servers, w.Name, func(server string) (load, error) { return p.measureLoad(ctx, server, w) })
+			if err != nil {
+				return err
+			}
+			t.addLoad(w, loads)
+		}
+	}
+	if slices.Contains(p.rows, rowMemory) || slices.Contains(p.rows, rowRestart) {
+		trees, err := forEach(p.servers, "large tree", func(server string) (tree, error) { return p.measureTree(ctx, server) })
+		if err != nil {
+			return err
+		}
+		t.addTree(p.rows, p.treeNodes, trees)
+	}
+	return nil
+}
+
+func forEach[T any](servers []string, row string, measure func(server string) (T, error)) ([]T, error) {
+	var figures []T
+	for _, server := range servers {
+		figure, err := measure(server)
+		if err != nil {
+			return nil, fmt.Errorf("%s on %s: %w", row, server, err)
+		}
+		figures = append(figures, figure)
+	}
+	return figures, nil
+}

@@ -1,0 +1,89 @@
+package bench
+
+import (
+	"fmt"
+	"slices"
+	"strings"
+)
+
+// A Shape is the size of a workload.
+type Shape struct {
+	Sessions   int `json:"sessions"`
+	Depth      int `json:"depth"` // requests that each session keeps in flight
+	Nodes      int `json:"nodes"`
+	ValueBytes int `json:"value_bytes"`
+	Watchers   int `json:"watchers"` // sessions that only receive events
+}
+
+func (s Shape) String() string { return fmt.Sprintf("%d x %d", s.Sessions, s.Depth) }
+
+// A Workload is a pattern of requests. Its shape may be changed.
+type Workload struct {
+	Name, Title string
+	Shape
+	MostlyReads bool
+
+	script func(*model) script
+}
+
+// Workloads lists every workload in its usual shape.
+var Workloads = []Workload{
+	{"get", "getData", Shape{16, 64, 4096, 100, 0}, true, readsAndWrites(0)},
+	{"set", "setData", Shape{16, 64, 4096, 100, 0}, false, readsAndWrites(100)},
+	{"mix", "90% getData, 10% setData", Shape{16, 64, 4096, 100, 0}, true, readsAndWrites(10)},
+	{"ephemeral", "Ephemeral create and delete", Shape{16, 64, 4096, 100, 0}, false, newEphemerals},
+	{"multi", "multi of check, create, two sets, delete", Shape{16, 16, 4096, 100, 0}, false, newMultis},
+	{"set-4k", "setData of 4 KiB", Shape{16, 16, 4096, 4096, 0}, false, readsAndWrites(100)},
+	{"children", "getChildren of 512 names", Shape{16, 4, 512, 100, 0}, true, newListings},
+	{"watch", "Events to 200 recursive watchers", Shape{1, 16, 4096, 100, 200}, false, newFanout},
+	{"get-1", "getData, one at a time", Shape{64, 1, 4096, 100, 0}, true, readsAndWrites(0)},
+	{"set-1", "setData, one at a time", Shape{64, 1, 4096, 100, 0}, false, readsAndWrites(100)},
+	{"lone", "A lone writer", Shape{1, 1, 4096, 100, 0}, false, readsAndWrites(100)},
+}
+
+// Names lists the names of Workloads.
+func Names() (names []string) {
+	for _, w := range Workloads {
+		names = append(names, w.Name)
+	}
+	return names
+}
+
+// Lookup finds a workload by name.
+func Lookup(name string) (Workload, error) {
+	i := slices.Index(Names(), name)
+	if i < 0 {
+		return Workload{}, fmt.Errorf("no workload is called %q; there are %s", name, strings.Join(Names(), ", "))
+	}
+	return Workloads[i], nil
+}
+
+// Bounds on a shape, which keep a mistyped flag from exhausting memory.
+const (
+	maxSessions  = 1 << 15
+	maxDepth     = maxEventLag / 4
+	maxNodes     = 10_000_000
+	maxDataBytes = 1 << 32
+)
+
+func (w *Workload) validate() error {
+	minWatchers, maxWatchers := 0, 0
+	if w.Name == "watch" {
+		minWatchers, maxWatchers = 1, maxSessions
+	}
+	for _, b := range []struct {
+		what            string
+		value, low, top int
+	}{
+		{"sessions", w.Sessions, 1, maxSessions},
+		{"depth", w.Depth, 1, maxDepth},
+		{"nodes (at least one for each session)", w.Nodes, w.Sessions, maxNodes},
+		{"value bytes", w.ValueBytes, 0, maxDataBytes / max(w.Nodes, w.Sessions*w.Depth, 1)},
+		{"watchers", w.Watchers, minWatchers, maxWatchers},
+	} {
+		if b.value < b.low || b.value > b.top {
+			return fmt.Errorf("workload %s: %s must be from %d to %d, not %d", w.Name, b.what, b.low, b.top, b.value)
+		}
+	}
+	return nil
+}
