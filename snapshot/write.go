@@ -1,0 +1,82 @@
+package snapshot
+
+import (
+	"context"
+	"encoding/binary"
+	"fmt"
+	"slices"
+	"time"
+
+	"github.com/cespare/xxhash/v2"
+	"github.com/klauspost/compress/s2"
+
+	"github.com/paddock-zk/paddock/disk"
+	"github.com/paddock-zk/paddock/proto"
+)
+
+// syncEveryBytes bounds the unsynced part of a snapshot. A sync of the log on the same disk can have
+// to wait for all of it.
+const syncEveryBytes = 2 << 20
+
+// A Source yields a snapshot's sections, as engine.Capture does.
+type Source interface {
+	// Next appends the next section to dst, or returns false.
+	Next(dst []byte) (section []byte, ok bool)
+	// Range is called after the last section.
+	Range() (start, end proto.Zxid)
+}
+
+// Write streams src into the empty file f. The last sync is left to the caller.
+func Write(ctx context.Context, f disk.File, id uint64, now time.Time, src Source) (Info, error) {
+	info := Info{ID: id, Time: time.UnixMilli(now.UnixMilli())}
+	var synced int64
+	write := func(b []byte) error {
+		for piece := range slices.Chunk(b, syncEveryBytes) {
+			if _, err := f.WriteAt(piece, info.Bytes); err != nil {
+				return err
+			}
+			if info.Bytes += int64(len(piece)); info.Bytes-synced >= syncEveryBytes {
+				if err := f.Sync(); err != nil {
+					return err
+				}
+				synced = info.Bytes
+			}
+		}
+		return ctx.Err()
+	}
+
+	if err := write(seal(binary.BigEndian.AppendUint32([]byte(magic), version), id, uint64(now.UnixMilli()))); err != nil {
+		return Info{}, err
+	}
+	var count uint64
+	var record []byte
+	heads := xxhash.New()
+	for section, ok := src.Next(nil); ok; section, ok = src.Next(section[:0]) {
+		if s2.MaxEncodedLen(len(section)) < 0 {
+			return Info{}, fmt.Errorf("snapshot section of %d bytes: %w", len(section), s2.ErrTooLarge)
+		}
+		record = encodeSection(record, section)
+		if err := write(record); err != nil {
+			return Info{}, err
+		}
+		_, _ = heads.Write(record[:sectionHeadBytes])
+		count++
+	}
+	info.Start, info.End = src.Range()
+	err := write(seal(nil, count, uint64(info.Start), uint64(info.End), heads.Sum64()))
+	return info, err
+}
+
+// encodeSection returns a section's record, in buf's memory if it fits.
+func encodeSection(buf, section []byte) []byte {
+	room := sectionHeadBytes + s2.MaxEncodedLen(len(section))
+	buf = slices.Grow(buf[:0], room)[:room]
+	stored := s2.Encode(buf[sectionHeadBytes:], section)
+	if len(section) > maxExpansion*len(stored) {
+		// Snappy's subset of s2 needs three bytes for every 64.
+		stored = s2.EncodeSnappy(buf[sectionHeadBytes:], section)
+	}
+	binary.BigEndian.PutUint64(buf, uint64(len(stored)))
+	binary.BigEndian.PutUint64(buf[8:], xxhash.Sum64(stored))
+	return buf[:sectionHeadBytes+len(stored)]
+}

@@ -1,0 +1,97 @@
+package store
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"path/filepath"
+	"slices"
+	"strings"
+	"syscall"
+	"unicode"
+
+	"golang.org/x/text/encoding/charmap"
+
+	"github.com/paddock-zk/paddock/disk"
+)
+
+// claim creates and locks Paddock's folder in both directories, once it is sure that it may.
+func (s *Store) claim() error {
+	halves := []struct{ key, dir, lock string }{
+		{"dataDir", s.opts.DataDir, dataLock},
+		{"dataLogDir", s.opts.LogDir, logLock},
+	}
+	for _, half := range halves {
+		if half.dir == "" {
+			return fmt.Errorf("%w: %s is not set", ErrMissing, half.key)
+		}
+		if err := s.refuseZooKeeperData(half.dir); err != nil {
+			return err
+		}
+		if !s.opts.NoAutocreate {
+			continue
+		}
+		if _, err := s.fs.List(half.dir); errors.Is(err, fs.ErrNotExist) {
+			return fmt.Errorf("%w: %s %s does not exist and datadir.autocreate is false; create or mount it",
+				ErrMissing, half.key, half.dir)
+		} else if err != nil {
+			return err
+		}
+	}
+	for _, half := range halves {
+		dir := filepath.Join(half.dir, folder)
+		if err := disk.MkdirAll(s.fs, dir); err != nil {
+			return fmt.Errorf("cannot use %s %s: %w", half.key, half.dir, err)
+		}
+		lock, err := s.fs.Lock(filepath.Join(dir, half.lock))
+		if errors.Is(err, disk.ErrLocked) {
+			return fmt.Errorf("%s %s is in use (%w); stop the other server, or give each its own directory",
+				half.key, half.dir, err)
+		} else if err != nil {
+			return fmt.Errorf("cannot use %s %s: %w", half.key, half.dir, err)
+		}
+		s.locks = append(s.locks, lock)
+	}
+	return nil
+}
+
+// refuseZooKeeperData fails if ZooKeeper, given the same directory, has stored anything.
+func (s *Store) refuseZooKeeperData(dir string) error {
+	// ZooKeeper reads zoo.cfg as Latin-1, so it garbles a path that is not ASCII. In a locale
+	// that cannot encode the result, Java then writes a question mark for each such character.
+	garbled, err := charmap.ISO8859_1.NewDecoder().String(dir)
+	if err != nil {
+		return err
+	}
+	questioned := strings.Map(func(r rune) rune {
+		if r > unicode.MaxASCII {
+			return '?'
+		}
+		return r
+	}, garbled)
+	for _, dir := range slices.Compact([]string{dir, garbled, questioned}) {
+		found, err := s.find(filepath.Join(dir, "version-2"), "snapshot.", "log.")
+		if err != nil {
+			return fmt.Errorf("cannot check for ZooKeeper's data: %w", err)
+		}
+		if found != "" {
+			return fmt.Errorf("%w: %s. Paddock cannot import it, and will not serve another tree in its place; "+
+				"use other directories, or move that version-2 folder away", ErrZooKeeperData, found)
+		}
+	}
+	return nil
+}
+
+// find returns the path of something in dir whose name has one of the prefixes, or "". dir need not exist.
+func (s *Store) find(dir string, prefixes ...string) (string, error) {
+	names, err := s.fs.List(dir)
+	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG) {
+		return "", nil
+	}
+	for _, name := range names {
+		if slices.ContainsFunc(prefixes, func(prefix string) bool { return strings.HasPrefix(name, prefix) }) {
+			return filepath.Join(dir, name), nil
+		}
+	}
+	return "", err
+}

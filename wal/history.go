@@ -1,0 +1,82 @@
+package wal
+
+import (
+	"errors"
+	"math"
+	"sort"
+
+	"github.com/paddock-zk/paddock/disk"
+	"github.com/paddock-zk/paddock/proto"
+)
+
+// A History measures and purges a log's closed segments. Those never change, so it shares nothing
+// with the Log and never delays it. It is for one goroutine at a time.
+type History struct {
+	dir   Dir
+	known map[uint64]Extent
+}
+
+// An Extent is one closed segment.
+type Extent struct {
+	Prev  proto.Zxid // no earlier segment holds a transaction above Prev
+	Bytes int64
+	index uint64
+}
+
+// NewHistory returns the history of the log in dir.
+func NewHistory(dir Dir) *History { return &History{dir: dir} }
+
+// Extents returns the closed segments, oldest first. Prev never falls from one to the next.
+func (h *History) Extents() ([]Extent, error) {
+	segments, _, err := h.dir.list()
+	if err != nil || len(segments) == 0 {
+		return nil, err
+	}
+	extents := make([]Extent, len(segments)-1)
+	known := make(map[uint64]Extent, len(extents))
+	bound := proto.Zxid(math.MaxInt64)
+	for i := len(extents) - 1; i >= 0; i-- {
+		e, ok := h.known[segments[i]]
+		if !ok {
+			e.index = segments[i]
+			e.Prev, e.Bytes, err = h.dir.peek(e.index)
+			if errors.Is(err, errBadEntry) || errors.Is(err, disk.ErrForeign) {
+				e.Prev = math.MaxInt64 // Damage to an old segment must not stop purging for ever.
+			} else if err != nil {
+				return nil, err
+			}
+		}
+		known[e.index] = e
+		bound = min(bound, e.Prev)
+		e.Prev = bound
+		extents[i] = e
+	}
+	h.known = known
+	return extents, nil
+}
+
+// Needed returns the part of extents that a reader of all above zxid needs. The newest always is,
+// because the open segment may have no entry yet.
+func Needed(extents []Extent, zxid proto.Zxid) []Extent {
+	firstAbove := sort.Search(len(extents), func(i int) bool { return extents[i].Prev > zxid })
+	return extents[max(0, firstAbove-1):]
+}
+
+// Purge removes the closed segments that hold nothing above zxid. Each is gone for good before the
+// next is touched, so a crash leaves no gap.
+func (h *History) Purge(zxid proto.Zxid) error {
+	extents, err := h.Extents()
+	if err != nil {
+		return err
+	}
+	for _, e := range extents[:len(extents)-len(Needed(extents, zxid))] {
+		// Syncing first also covers a removal by an earlier call that failed or was killed.
+		if err := h.dir.FS.SyncDir(h.dir.Path); err != nil {
+			return err
+		}
+		if err := h.dir.FS.Remove(h.dir.segmentPath(e.index)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
