@@ -1,9 +1,17 @@
-// Package config turns what an operator gave ZooKeeper into one checked Config.
+// Package config turns what an operator gave ZooKeeper, a zoo.cfg and -D flags, into one checked Config.
+//
+// Those files were written for a server that ignores what it does not understand, so a line may have been dead for
+// years. Three rules follow:
+//   - Nothing is dropped in silence. A setting is applied, warned about, refused, or known to tune only ZooKeeper.
+//   - A line that is dead in ZooKeeper never turns off a check or an fsync here, and never moves the data.
+//   - A protection that ZooKeeper would give and Paddock cannot stops the start.
+//
+// The table in keys.go drives parsing, defaults, suggestions, the report and docs/configuration.md. Loading reads
+// files; it creates nothing and looks up no names.
 package config
 
 import (
 	"crypto"
-	_ "crypto/sha1"
 	"slices"
 	"time"
 )
@@ -44,6 +52,8 @@ type Config struct {
 
 	// Warnings name what was accepted but may not do what its author meant.
 	Warnings []string
+
+	settings []*setting // what WriteReport shows
 }
 
 // WordEnabled reports whether the server answers a four-letter word. zkServer.sh needs srvr, so it is always on.
@@ -53,12 +63,13 @@ func (c *Config) WordEnabled(word string) bool {
 
 // Default returns the defaults, with the data in dataDir and clients on any free port of 127.0.0.1.
 func Default(dataDir string) *Config {
-	return &Config{
-		DataDir: dataDir, DataLogDir: dataDir, AutocreateDataDir: true, ClientAddress: "127.0.0.1:0", ServerID: 1,
-		TickTime: 3 * time.Second, MinSessionTimeout: 6 * time.Second, MaxSessionTimeout: time.Minute,
-		MaxClientCnxns: 60, MaxBuffer: 0xfffff, ForceSync: true, DigestEnabled: true, DigestHash: crypto.SHA1,
-		ContainerCheckInterval: time.Minute, ContainerMaxPerMinute: 10000,
-		SnapRetainCount: 3, Purge: true, SnapshotLogBytes: 64 << 20, FsyncWarningThreshold: time.Second,
-		FourLetterWords: []string{"ruok", "srvr"},
+	l := newLoader()
+	for name, value := range map[string]string{"dataDir": dataDir, "clientPort": "0", "clientPortAddress": "127.0.0.1"} {
+		l.add(argument(name, value))
 	}
+	c, err := l.finish()
+	if err != nil {
+		panic(err)
+	}
+	return c
 }
