@@ -71,12 +71,13 @@ func Publish(fsys FS, temp string, fill func(File) (name string, err error)) err
 func MkdirAll(fsys FS, dir string) error {
 	dir = filepath.Clean(dir)
 	parent := filepath.Dir(dir)
-	err := fsys.Mkdir(dir)
-	if errors.Is(err, fs.ErrNotExist) && parent != dir {
-		if err = MkdirAll(fsys, parent); err == nil {
-			err = fsys.Mkdir(dir)
-		}
+	if parent == dir {
+		return nil
 	}
+	if err := MkdirAll(fsys, parent); err != nil {
+		return err
+	}
+	err := fsys.Mkdir(dir)
 	existed := errors.Is(err, fs.ErrExist)
 	if err != nil && !existed {
 		return err
