@@ -33,7 +33,8 @@ func (p *plan) measureLoad(ctx context.Context, name string, w bench.Workload) (
 	err := p.withServer(name, jvmFlags, func(server *launch.Server) error {
 		for range p.runs {
 			result, cpu, err := runOnce(ctx, server, bench.Options{
-				Servers: []string{server.Addr}, Prefix: bench.DefaultPrefix, Workload: w, Warmup: warmup, Duration: p.duration,
+				Servers: []string{server.Addr}, Prefix: bench.DefaultPrefix, Workload: w,
+				Warmup: warmup, Duration: p.duration,
 			})
 			if err != nil {
 				return err

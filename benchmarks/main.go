@@ -44,7 +44,7 @@ func main() {
 	flag.DurationVar(&p.duration, "duration", 3*time.Second, "how long each run measures")
 	flag.DurationVar(&p.warmup, "warmup", 12*time.Second, "how long ZooKeeper runs a row's load before its first run")
 	flag.IntVar(&p.treeNodes, "tree-nodes", 1_000_000, "nodes in the memory and restart rows")
-	flag.StringVar(&p.dir, "dir", "/var/tmp", "a `directory` on the disk to measure; data goes in a temporary folder there")
+	flag.StringVar(&p.dir, "dir", "/var/tmp", "a `directory` on the disk to measure, for a temporary folder")
 	flag.StringVar(&p.binary, "paddock", "", "the `zk-server` to measure (default: build this checkout's)")
 	flag.Parse()
 	if flag.NArg() > 0 || p.runs < 1 || p.treeNodes < 1 || p.duration <= 0 || p.warmup < 0 {
@@ -92,7 +92,9 @@ func (p plan) run(ctx context.Context, out io.Writer) (err error) {
 	defer func() { err = errors.Join(err, t.print(out)) }()
 	for _, w := range bench.Workloads {
 		if slices.Contains(p.rows, w.Name) {
-			loads, err := forEach(p.servers, w.Name, func(server string) (load, error) { return p.measureLoad(ctx, server, w) })
+			loads, err := forEach(p.servers, w.Name, func(server string) (load, error) {
+				return p.measureLoad(ctx, server, w)
+			})
 			if err != nil {
 				return err
 			}
@@ -100,7 +102,9 @@ func (p plan) run(ctx context.Context, out io.Writer) (err error) {
 		}
 	}
 	if slices.Contains(p.rows, rowMemory) || slices.Contains(p.rows, rowRestart) {
-		trees, err := forEach(p.servers, "large tree", func(server string) (tree, error) { return p.measureTree(ctx, server) })
+		trees, err := forEach(p.servers, "large tree", func(server string) (tree, error) {
+			return p.measureTree(ctx, server)
+		})
 		if err != nil {
 			return err
 		}

@@ -52,7 +52,8 @@ func (t *tables) print(out io.Writer) error {
 		return each(t.servers, func(server string) string { return titles[server] + suffix })
 	}
 	compared := slices.Concat(columns(""), t.ratio("Ratio"))
-	loadHeading := slices.Concat([]string{"Workload", "Sessions x in flight"}, compared, columns(" p99"), columns(" CPU µs/op"))
+	loadHeading := slices.Concat([]string{"Workload", "Sessions x in flight"},
+		compared, columns(" p99"), columns(" CPU µs/op"))
 	treeHeading := slices.Concat([]string{"Large tree"}, compared)
 	_, err := io.WriteString(out, markdown(loadHeading, t.loads)+markdown(treeHeading, t.trees))
 	return err
@@ -63,7 +64,8 @@ func markdown(heading []string, rows [][]string) string {
 		return ""
 	}
 	line := func(cells []string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
-	return "\n" + line(heading) + "|---" + strings.Repeat("|--:", len(heading)-1) + "|\n" + strings.Join(each(rows, line), "")
+	rule := "|---" + strings.Repeat("|--:", len(heading)-1) + "|\n"
+	return "\n" + line(heading) + rule + strings.Join(each(rows, line), "")
 }
 
 func each[T any](items []T, format func(T) string) (cells []string) {

@@ -100,9 +100,12 @@ func restart(server *launch.Server, nodes int, last []byte) (time.Duration, erro
 	if err != nil {
 		return 0, err
 	}
+	if reply.Code != proto.OK {
+		return 0, fmt.Errorf("count the nodes after the restart: %w", reply.Code)
+	}
 	body := proto.NewReader(reply.Body)
 	if got, want := int(body.Int32()), nodes+(nodes+nodesPerFolder-1)/nodesPerFolder; got != want {
-		return 0, fmt.Errorf("%s has %d descendants after the restart (%v), want %d", treeRoot, got, reply.Code, want)
+		return 0, fmt.Errorf("%s has %d descendants after the restart, want %d", treeRoot, got, want)
 	}
 	return took, nil
 }

@@ -2,7 +2,6 @@ package bench
 
 import (
 	"context"
-	"errors"
 	"time"
 
 	"github.com/HdrHistogram/hdrhistogram-go"
@@ -35,9 +34,6 @@ func (d *driver) measure(ctx context.Context, o Options) (Result, error) {
 		if err := d.fanout.checkComplete(); err != nil {
 			return Result{}, err
 		}
-	}
-	if result.Operations == 0 && ctx.Err() == nil {
-		return Result{}, errors.New("nothing was answered during the measurement; use a longer duration")
 	}
 	return result, nil
 }

@@ -11,7 +11,7 @@ import (
 )
 
 // valueShifts is how many versions pass before a node's value repeats.
-const valueShifts = 251
+const valueShifts = 256
 
 // A model is what the server must hold. Two choices make it cheap to keep and to check against:
 //
@@ -26,7 +26,7 @@ type model struct {
 	paths     []byte // all of one length, back to back
 	pathBytes int
 	noise     []byte
-	random    *rand.Rand
+	random    rand.PCG
 }
 
 type node struct {
@@ -42,7 +42,7 @@ func newModel(root string, shape Shape) *model {
 	source := rand.NewChaCha8([32]byte{})
 	m := &model{
 		Shape: shape, root: []byte(root), nodes: make([]node, shape.Nodes),
-		noise: make([]byte, shape.Nodes*shape.ValueBytes+valueShifts), random: rand.New(rand.NewPCG(1, 2)),
+		noise: make([]byte, shape.Nodes*shape.ValueBytes+valueShifts),
 	}
 	_, _ = source.Read(m.noise) // never fails
 	for n := range shape.Nodes {
@@ -62,10 +62,13 @@ func (m *model) owns(s *session, n int32) bool {
 	return uint32(n)%uint32(m.Sessions) == uint32(s.index)
 }
 
+// below returns a random number under n. Unlike rand.Rand, it makes no indirect call.
+func (m *model) below(n int) int { return int(m.random.Uint64() >> 32 * uint64(n) >> 32) }
+
 // pickOwn returns one of the nodes that s writes.
 func (m *model) pickOwn(s *session) int32 {
 	owned := (m.Nodes - s.index + m.Sessions - 1) / m.Sessions
-	return int32(s.index + m.random.IntN(owned)*m.Sessions)
+	return int32(s.index + m.below(owned)*m.Sessions)
 }
 
 // latest returns what node n holds once all the writes sent so far are done.
@@ -83,36 +86,36 @@ func (m *model) setData(to revision) proto.Write {
 
 // checkWritten checks the Stat that answers a setData, and notes the write as done.
 func (m *model) checkWritten(reply *reply, want revision) error {
-	stat, n := reply.Stat(), &m.nodes[want.node]
-	if stat.Version != want.version {
-		return wrong("%s has version %d, want %d", m.path(want.node), stat.Version, want.version)
+	stat, n := reply.StatView(), &m.nodes[want.node]
+	if stat.Version() != want.version {
+		return wrong("%s has version %d, want %d", m.path(want.node), stat.Version(), want.version)
 	}
-	if stat.Mzxid < n.ackedZxid {
-		return wrong("%s has mzxid %v, before its last write at %v", m.path(want.node), stat.Mzxid, n.ackedZxid)
+	if stat.Mzxid() < n.ackedZxid {
+		return wrong("%s has mzxid %v, before its last write at %v", m.path(want.node), stat.Mzxid(), n.ackedZxid)
 	}
-	n.acked, n.ackedZxid = stat.Version, stat.Mzxid
-	return m.checkStat(want.node, &stat, reply.Zxid)
+	n.acked, n.ackedZxid = stat.Version(), stat.Mzxid()
+	return m.checkStat(want.node, stat, reply.Zxid)
 }
 
 // checkData checks the body of a getData reply, which may show any version from oldest to newest.
 func (m *model) checkData(reply *reply, n, oldest, newest int32) error {
-	data, stat := reply.Bytes(), reply.Stat()
-	if uint32(stat.Version-oldest) > uint32(newest-oldest) {
-		return wrong("%s has version %d, want %d to %d", m.path(n), stat.Version, oldest, newest)
+	data, stat := reply.Bytes(), reply.StatView()
+	if uint32(stat.Version()-oldest) > uint32(newest-oldest) {
+		return wrong("%s has version %d, want %d to %d", m.path(n), stat.Version(), oldest, newest)
 	}
-	if !bytes.Equal(data, m.value(revision{n, stat.Version})) {
-		return wrong("the %d bytes in %s are not those written as version %d", len(data), m.path(n), stat.Version)
+	if !bytes.Equal(data, m.value(revision{n, stat.Version()})) {
+		return wrong("the %d bytes in %s are not those written as version %d", len(data), m.path(n), stat.Version())
 	}
-	return m.checkStat(n, &stat, reply.Zxid)
+	return m.checkStat(n, stat, reply.Zxid)
 }
 
-func (m *model) checkStat(n int32, stat *proto.Stat, replyZxid proto.Zxid) error {
-	if int(stat.DataLength) != m.ValueBytes || stat.NumChildren != 0 {
+func (m *model) checkStat(n int32, stat *proto.StatView, replyZxid proto.Zxid) error {
+	if int(stat.DataLength()) != m.ValueBytes || stat.NumChildren() != 0 {
 		return wrong("%s has dataLength %d and numChildren %d, want %d and 0",
-			m.path(n), stat.DataLength, stat.NumChildren, m.ValueBytes)
+			m.path(n), stat.DataLength(), stat.NumChildren(), m.ValueBytes)
 	}
-	if stat.Mzxid > replyZxid {
-		return wrong("%s has mzxid %v, after the reply's zxid %v", m.path(n), stat.Mzxid, replyZxid)
+	if stat.Mzxid() > replyZxid {
+		return wrong("%s has mzxid %v, after the reply's zxid %v", m.path(n), stat.Mzxid(), replyZxid)
 	}
 	return nil
 }

@@ -1,10 +1,9 @@
-//go:build !usepoll
-
 package bench
 
 import "golang.org/x/sys/unix"
 
 // A poller finds the sessions that can read, or write what they still hold. Its zero value is ready to use.
+// On Linux it is epoll, which takes less CPU than poll(2) when many sessions each have one request in flight.
 type poller struct {
 	fd              int
 	writing         []bool // by session index: whether epoll reports room to write

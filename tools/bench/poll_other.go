@@ -1,4 +1,4 @@
-//go:build !linux || usepoll
+//go:build !linux
 
 package bench
 

@@ -22,6 +22,8 @@ import (
 // ErrWrong reports that the server broke one of ZooKeeper's guarantees.
 var ErrWrong = errors.New("wrong reply")
 
+var errNoOperations = errors.New("nothing was answered during the measurement; use a longer duration")
+
 func wrong(format string, args ...any) error {
 	return fmt.Errorf("%w: %s", ErrWrong, fmt.Sprintf(format, args...))
 }
@@ -73,6 +75,9 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 	}
 	if err = context.Cause(ctx); err == nil {
 		err = withSession(o.Servers[0], func(c *client.Conn) error { return tree.audit(ctx, c) })
+	}
+	if err == nil && result.Operations == 0 {
+		err = errNoOperations
 	}
 	return result, errors.Join(err, d.askAll(proto.OpCloseSession))
 }

@@ -28,12 +28,12 @@ func readsAndWrites(writePercent int) func(*model) script {
 }
 
 func (a *accesses) next(s *session) {
-	if a.writePercent > 0 && a.random.IntN(100) < a.writePercent {
+	if a.writePercent > 0 && a.below(100) < a.writePercent {
 		to := a.advance(a.pickOwn(s))
 		s.write(a.setData(to)).first = to
 		return
 	}
-	n := int32(a.random.IntN(a.Nodes))
+	n := int32(a.below(a.Nodes))
 	s.read(proto.OpGetData, a.path(n)).first = a.latest(n)
 }
 
@@ -140,11 +140,12 @@ func (m *multis) check(s *session, req *request, reply *reply) (err error) {
 
 // failedMulti finds the step at fault: those before it report OK.
 func failedMulti(reply *reply, step int) error {
-	code := proto.Code(reply.Int32())
-	if _, more := reply.Step(); more && code == proto.OK {
-		return failedMulti(reply, step+1)
+	for ; ; step++ {
+		code := proto.Code(reply.Int32())
+		if _, more := reply.Step(); !more || code != proto.OK {
+			return wrong("step %d failed with %v", step+1, code)
+		}
 	}
-	return wrong("step %d failed with %v", step+1, code)
 }
 
 // listings lists the children of the subtree's root.

@@ -163,7 +163,8 @@ func (s *Server) Spawn() error {
 func carriesJVMFlags(variable string) bool {
 	name, _, _ := strings.Cut(variable, "=")
 	return slices.Contains([]string{
-		"JVMFLAGS", "SERVER_JVMFLAGS", "KAFKA_OPTS", "JAVA_OPTS", "JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS",
+		"JVMFLAGS", "SERVER_JVMFLAGS", "KAFKA_OPTS", "JAVA_OPTS",
+		"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "_JAVA_OPTIONS",
 	}, name)
 }
 

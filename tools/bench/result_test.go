@@ -1,0 +1,37 @@
+package bench
+
+import (
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestReport(t *testing.T) {
+	latency := newRecorder()
+	latency.record(time.Minute)
+	latency.reset()
+	for took, count := range map[time.Duration]int{
+		50 * time.Microsecond: 6000, 800 * time.Microsecond: 3500, 7 * time.Millisecond: 499, 2 * time.Second: 1,
+	} {
+		for range count {
+			latency.record(took)
+		}
+	}
+	result := newResult(Workloads[0], latency.histogram(), 4*time.Second, time.Second)
+
+	var table, lines strings.Builder
+	for _, report := range []Report{{To: &table}, {To: &lines, JSON: true}} {
+		must(t, report.Add(result))
+		must(t, report.Add(result))
+	}
+	const heading = "workload        shape      rate       p50       p90       p99     p99.9       max  generator\n"
+	const row = "get           16 x 64    2.5k/s     50 µs    800 µs      7 ms      7 ms       2 s    25% CPU\n"
+	if table.String() != heading+row+row {
+		t.Errorf("got\n%swant\n%s", &table, heading+row+row)
+	}
+	const object = `{"workload":"get","sessions":16,"depth":64,"nodes":4096,"value_bytes":100,"watchers":0,` +
+		`"seconds":4,"operations":10000,"per_second":2500,"latency_us":{"p50":50.0`
+	if !strings.HasPrefix(lines.String(), object) || strings.Count(lines.String(), "}\n") != 2 {
+		t.Errorf("got\n%swant two lines that start\n%s", &lines, object)
+	}
+}
