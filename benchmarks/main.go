@@ -11,10 +11,8 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/signal"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/paddock-zk/paddock/tools/bench"
@@ -52,8 +50,7 @@ func main() {
 		os.Exit(2)
 	}
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop)
+	ctx := bench.Interruptible()
 	err := requireDisk(p.dir)
 	if err == nil {
 		err = p.run(ctx, os.Stdout)

@@ -2,14 +2,11 @@
 package main
 
 import (
-	"context"
 	"flag"
 	"fmt"
 	"os"
-	"os/signal"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"github.com/paddock-zk/paddock/tools/bench"
@@ -72,8 +69,7 @@ func main() {
 		os.Exit(exitUsage)
 	}
 
-	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)
-	context.AfterFunc(ctx, stop) // a second Ctrl-C skips the clean-up
+	ctx := bench.Interruptible()
 	for _, o := range runs {
 		result, err := bench.Run(ctx, o)
 		if err == nil {
