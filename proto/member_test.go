@@ -14,8 +14,9 @@ func TestParseMember(t *testing.T) {
 		"zk-1.example:2888:3888:OBSERVER":                 {Peers: zk1, Observer: true},
 		"zk-1.example : 2888 : 3888 ; 2181":               {Peers: zk1, Client: &Endpoint{"", 2181}},
 		"zk-1.example:2888:3888:participant;0.0.0.0:2181": {Peers: zk1, Client: &Endpoint{"0.0.0.0", 2181}},
-		"[fe80::1%eth0]:1:2;[::1]:3":                      {Peers: []Peer{{"fe80::1%eth0", 1, 2}}, Client: &Endpoint{"::1", 3}},
-		"a_b:1:2|10.0.0.1:3:4:observer":                   {Peers: []Peer{{"a_b", 1, 2}, {"10.0.0.1", 3, 4}}, Observer: true},
+
+		"[fe80::1%eth0]:1:2;[::1]:3":    {Peers: []Peer{{"fe80::1%eth0", 1, 2}}, Client: &Endpoint{"::1", 3}},
+		"a_b:1:2|10.0.0.1:3:4:observer": {Peers: []Peer{{"a_b", 1, 2}, {"10.0.0.1", 3, 4}}, Observer: true},
 	} {
 		want.ID = 7
 		if got, err := ParseMember("server.7", value); err != nil || !reflect.DeepEqual(got, want) {

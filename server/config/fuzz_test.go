@@ -9,6 +9,7 @@ import (
 	"unicode"
 )
 
+// Run this with -fuzzminimizetime 20x, or shrinking the first new input takes the first minute.
 func FuzzLoad(f *testing.F) {
 	samples, _ := filepath.Glob("testdata/*.*")
 	for _, path := range samples {
@@ -18,7 +19,8 @@ func FuzzLoad(f *testing.F) {
 		}
 		f.Add(string(text), `-Xmx1g "-Dzookeeper.4lw.commands.whitelist=stat, ruok" -Djute.maxbuffer=0xfffff`)
 	}
-	f.Add("\ufeffdataDir: ./a\\ b // c\r\nserver.1 [::1]:1:2:participant|b:3:4;[::]:\\\r\n 2181", "-Dzookeeper.forceSync=no")
+	f.Add("\ufeffdataDir: ./a\\ b // c\r\nserver.1 [::1]:1:2:participant|b:3:4;[::]:\\\r\n 2181",
+		"-Dzookeeper.forceSync=no")
 	f.Add(minimal+"skipACL=true\n\x1b[2J=\\u001b\nadmin.\x1b=\\n\n"+superDigestKey+"="+superDigest, "-DskipACL=yes")
 	path := filepath.Join(f.TempDir(), "zoo.cfg")
 	f.Fuzz(func(t *testing.T, cfg, flags string) {
