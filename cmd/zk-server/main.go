@@ -1,0 +1,93 @@
+// Command zk-server runs a Paddock server in the foreground.
+package main
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"log/slog"
+	"os"
+	"os/signal"
+	"strings"
+	"syscall"
+
+	"github.com/paddock-zk/paddock/server"
+	"github.com/paddock-zk/paddock/server/config"
+)
+
+const usage = `Usage: zk-server [--check] [-Dkey=value ...] [PATH/zoo.cfg]
+       zk-server [--check] [-Dkey=value ...] PORT DATADIR [TICK [MAXCNXNS]]
+
+Runs a Paddock server in the foreground and logs to standard error. SIGTERM or
+SIGINT stops it cleanly. Without a path it reads conf/zoo.cfg.
+
+  --check      validate, show where each value came from, and start nothing
+  -Dkey=value  a ZooKeeper system property, such as -Djute.maxbuffer=0x400000;
+               also read from JVMFLAGS, SERVER_JVMFLAGS, KAFKA_OPTS and JAVA_OPTS
+  --version    print the version
+  --help       print this text
+
+Exit status: 0 stopped cleanly, 2 bad arguments or configuration,
+3 unusable data directory, 1 any other failure.
+`
+
+// These are ZooKeeper's exit codes.
+const (
+	exitOK = iota
+	exitFailure
+	exitConfig
+	exitDataDir
+)
+
+func main() {
+	ctx, stop := signal.NotifyContext(context.Background(), syscall.SIGTERM, syscall.SIGINT)
+	context.AfterFunc(ctx, stop) // a second signal ends the process at once
+	os.Exit(run(ctx, os.Args[1:], os.Getenv, os.Stdout, os.Stderr))
+}
+
+func run(ctx context.Context, args []string, getenv func(string) string, stdout, stderr io.Writer) int {
+	fail := func(code int, err error) int {
+		for line := range strings.SplitSeq(err.Error(), "\n") {
+			fmt.Fprintln(stderr, "zk-server:", line)
+		}
+		return code
+	}
+	var check bool
+	var rest []string
+	for _, arg := range args {
+		switch arg {
+		case "--help", "-help", "-h":
+			fmt.Fprint(stdout, usage)
+			return exitOK
+		case "--version", "-version":
+			fmt.Fprintln(stdout, server.Version)
+			return exitOK
+		case "--check", "-check":
+			check = true
+		default:
+			rest = append(rest, arg)
+		}
+	}
+	cfg, err := config.Load(rest, getenv)
+	if err != nil {
+		return fail(exitConfig, err)
+	}
+	if check {
+		if err := cfg.WriteReport(stdout); err != nil {
+			return fail(exitFailure, err)
+		}
+		if err := cfg.CheckDirectories(); err != nil {
+			return fail(exitDataDir, err)
+		}
+		fmt.Fprintln(stdout, "The configuration is valid.")
+		return exitOK
+	}
+	switch err := server.Run(ctx, cfg, slog.New(slog.NewTextHandler(stderr, nil))); {
+	case errors.Is(err, server.ErrDataDir):
+		return fail(exitDataDir, err)
+	case err != nil:
+		return fail(exitFailure, err)
+	}
+	return exitOK
+}
