@@ -1,0 +1,53 @@
+GOLANGCI_LINT_VERSION := v2.15.0
+GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
+DEBIAN_PACKAGES := zookeeper python3-kazoo libcurator-recipes-java default-jdk-headless
+FUZZTIME ?= 1m
+
+.PHONY: build run test test-race test-interop interop-deps lint fuzz bench clean
+
+build:
+	go build -o bin/ ./cmd/...
+
+run:
+	go build -o bin/ ./cmd/zk-server
+	exec bin/zk-server conf/zoo.cfg
+
+test:
+	go test ./...
+
+test-race:
+	go test -race -short ./...
+
+# Needs the packages that interop-deps installs.
+test-interop:
+	go test -tags interop -count 1 -timeout 30m ./tests/differential/... ./tests/clients/...
+
+interop-deps: SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+interop-deps:
+	$(SUDO) apt-get update
+	$(SUDO) env DEBIAN_FRONTEND=noninteractive apt-get install --yes --no-install-recommends $(DEBIAN_PACKAGES)
+
+lint: $(GOLANGCI_LINT)
+	go vet -tags interop ./...
+	GOOS=darwin go vet ./...
+	$(GOLANGCI_LINT) run ./...
+
+$(GOLANGCI_LINT):
+	GOBIN="$(CURDIR)/.tools" go install github.com/golangci/golangci-lint/v2/cmd/golangci-lint@$(GOLANGCI_LINT_VERSION)
+	mv .tools/golangci-lint $@
+
+# Runs every fuzz target for FUZZTIME. go test takes only one at a time.
+fuzz:
+	@set -e; for package in $$(go list ./...); do \
+		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
+			echo "$$package $$target"; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package; \
+		done; \
+	done
+
+# Needs Debian's zookeeper package. BENCHFLAGS=-help lists the options.
+bench:
+	go run ./benchmarks $(BENCHFLAGS)
+
+clean:
+	rm -rf bin .tools

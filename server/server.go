@@ -1,0 +1,178 @@
+// Package server wires Paddock together and owns the goroutines of the write pipeline.
+//
+//	event loops ──► intake ──► writer: prepare ──► log writer: append, sync
+//	     ▲                     writer: apply   ◄──────┘
+//	     └───── replies, events ───┘
+//
+// Reads never enter it unless they wait behind a write of their own session.
+package server
+
+import (
+	"context"
+	"crypto/rand"
+	"errors"
+	"fmt"
+	"log/slog"
+	"net"
+	"runtime"
+	"time"
+
+	"golang.org/x/sync/errgroup"
+
+	"github.com/paddock-zk/paddock/disk"
+	"github.com/paddock-zk/paddock/engine"
+	"github.com/paddock-zk/paddock/net/front"
+	"github.com/paddock-zk/paddock/server/admin"
+	"github.com/paddock-zk/paddock/server/config"
+	"github.com/paddock-zk/paddock/server/replica"
+	"github.com/paddock-zk/paddock/session"
+	"github.com/paddock-zk/paddock/store"
+)
+
+// ErrDataDir wraps whatever makes the data directory unusable.
+var ErrDataDir = errors.New("cannot use the data directory")
+
+// Run serves until ctx ends or the server fails.
+func Run(ctx context.Context, cfg *config.Config, logger *slog.Logger) error {
+	for _, warning := range cfg.Warnings {
+		logger.Warn("configuration", "warning", warning)
+	}
+	s, err := Listen(cfg, runtime.GOMAXPROCS(0), logger)
+	if err != nil {
+		return err
+	}
+	return s.Serve(ctx, disk.OS{}, StoreOptions(cfg, logger))
+}
+
+// StoreOptions returns the settings of the data directory.
+func StoreOptions(cfg *config.Config, logger *slog.Logger) store.Options {
+	return store.Options{
+		DataDir: cfg.DataDir, LogDir: cfg.DataLogDir, NoAutocreate: !cfg.AutocreateDataDir,
+		NoSync: !cfg.ForceSync, SnapshotBytes: cfg.SnapshotLogBytes, Logger: logger,
+		Retention: store.Retention{Snapshots: cfg.SnapRetainCount, KeepAll: !cfg.Purge},
+	}
+}
+
+// A Server is a client port and, while Serve runs, the data behind it.
+type Server struct {
+	cfg     *config.Config
+	logger  *slog.Logger
+	limited *slog.Logger
+	started time.Time
+	service *session.Service
+	front   *front.Front
+	intake  intake
+}
+
+// Listen opens the client port, with this many event loops. It answers ruok from here on, however
+// long recovery takes. The caller must go on to call Serve.
+func Listen(cfg *config.Config, loops int, logger *slog.Logger) (*Server, error) {
+	s := &Server{cfg: cfg, logger: logger, limited: newRateLimitedLogger(logger), started: time.Now()}
+	s.intake.work = newSignal()
+	auth := &engine.Auth{SkipACL: cfg.SkipACL, SuperDigests: cfg.SuperDigests}
+	if cfg.DigestEnabled {
+		auth.DigestHash = cfg.DigestHash
+	}
+	words := &admin.Words{Version: announcedVersion, Enabled: cfg.WordEnabled, Status: s.status}
+	s.service = &session.Service{
+		Pipeline: &s.intake, Auth: auth, Word: words.Answer, Logger: s.limited,
+		MaxRequestBytes: cfg.MaxBuffer, MinTimeout: cfg.MinSessionTimeout, MaxTimeout: cfg.MaxSessionTimeout,
+		Now: func() time.Duration { return time.Since(s.started) },
+	}
+	var err error
+	s.front, err = front.Listen(s.service, front.Options{
+		Address: cfg.ClientAddress, Loops: loops, KeepAlive: cfg.ClientTCPKeepAlive,
+		MaxPerAddress: cfg.MaxClientCnxns, MaxTotal: cfg.MaxCnxns, Logger: s.limited,
+	})
+	if err != nil {
+		return nil, err
+	}
+	s.front.Start()
+	return s, nil
+}
+
+// Addr returns the client port's address.
+func (s *Server) Addr() net.Addr { return s.front.Addr() }
+
+// Serve recovers the data and serves it until ctx ends or the server fails. It closes the port.
+func (s *Server) Serve(ctx context.Context, fs disk.FS, opts store.Options) error {
+	data, recovered, err := store.Open(fs, opts)
+	if err != nil {
+		s.front.Close()
+		return fmt.Errorf("%w: %w", ErrDataDir, err)
+	}
+	err = s.serveRecovered(ctx, data, recovered)
+	s.front.Close() // before the tree that its connections read
+	recovered.Tree.Close()
+	if closeErr := data.Close(); err == nil {
+		err = closeErr
+	}
+	if err == nil {
+		s.logger.Info("stopped")
+	}
+	return err
+}
+
+func (s *Server) serveRecovered(ctx context.Context, data *store.Store, recovered store.Recovered) error {
+	tree := recovered.Tree
+	log := &logWriter{
+		log: data.Log(), synced: s.intake.logSynced, work: newSignal(),
+		slowAbove: s.cfg.FsyncWarningThreshold, logger: s.limited,
+	}
+	r, err := replica.New(tree, recovered.Uncommitted, s.replicaOptions(log), s.instant())
+	if err != nil {
+		return fmt.Errorf("%w: %w", ErrDataDir, err)
+	}
+	snapshots := &snapshotter{store: data, tree: tree, logger: s.limited}
+	defer snapshots.running.Wait()
+
+	s.service.Serve(tree)
+	s.logger.Info("serving", "version", Version, "address", s.Addr(), "zxid", tree.Zxid(), "nodes", tree.NodeCount(),
+		"after", time.Since(s.started).Round(time.Millisecond))
+	group, ctx := errgroup.WithContext(ctx)
+	group.Go(func() error {
+		if err := log.run(); err != nil {
+			return fmt.Errorf("stopping, because writes can no longer be made durable: %w", err)
+		}
+		return nil
+	})
+	group.Go(func() error {
+		defer func() { log.stop(r.Committed()) }()
+		return s.write(ctx, r, log, snapshots)
+	})
+	return group.Wait()
+}
+
+// minTxnLimitBytes keeps a small jute.maxbuffer from leaving no room for a transaction's own header.
+const minTxnLimitBytes = 64 << 10
+
+func (s *Server) replicaOptions(log *logWriter) replica.Options {
+	return replica.Options{
+		ServerID: s.cfg.ServerID, Persist: log.persist, Random: rand.Reader, Logger: s.limited,
+		ReapInterval: s.cfg.ContainerCheckInterval, ReapPerMinute: s.cfg.ContainerMaxPerMinute,
+		Rules: engine.Rules{
+			Auth: s.service.Auth, ExtendedTypes: s.cfg.ExtendedTypes, EnforceQuota: s.cfg.EnforceQuota,
+			MaxNeverUsedMs: s.cfg.ContainerMaxNeverUsed.Milliseconds(),
+			MaxTxnBytes:    max(2*s.cfg.MaxBuffer, minTxnLimitBytes),
+			OnQuotaBreach: func(b engine.QuotaBreach) {
+				s.limited.Warn("quota exceeded", "path", b.Path, b.Unit, b.Used, "limit", b.Limit, "refused", b.Hard)
+			},
+		},
+	}
+}
+
+func (s *Server) instant() replica.Instant {
+	now := time.Now()
+	return replica.Instant{WallMs: now.UnixMilli(), Monotonic: now.Sub(s.started)}
+}
+
+func (s *Server) status() (admin.Status, bool) {
+	tree := s.service.Tree()
+	if tree == nil {
+		return admin.Status{}, false
+	}
+	return admin.Status{
+		Stats: s.service.Stats(), Connections: s.front.Connections(), Outstanding: s.intake.outstandingRequests(),
+		Zxid: tree.Zxid(), Nodes: tree.NodeCount(),
+	}, true
+}

@@ -1,0 +1,241 @@
+package session
+
+import (
+	"net/netip"
+	"sync"
+	"sync/atomic"
+	"time"
+
+	"github.com/paddock-zk/paddock/engine"
+	"github.com/paddock-zk/paddock/proto"
+)
+
+// Next tells a transport what to do once it has written a turn's output.
+type Next int
+
+const (
+	// Read more input, or wait to be woken.
+	Read Next = iota
+	// Again calls for another turn at once.
+	Again
+	// Detour calls for another turn where it holds up no other connection.
+	Detour
+	// Wait to be woken, without reading.
+	Wait
+	// Close the connection.
+	Close
+)
+
+const (
+	// turnReplyBytes ends a turn, so that a client that does not read its replies stops being served.
+	turnReplyBytes = 256 << 10
+	// maxWaitingInputBytes is how much is read beyond a request that has to wait. Clients with a
+	// window of requests stay below it, and are spared the cost of pausing their socket.
+	maxWaitingInputBytes = 256 << 10
+)
+
+type state uint8
+
+const (
+	awaitingHandshake state = iota
+	awaitingSession
+	established
+	closingSession // closeSession is in flight, and input is ignored
+	finished       // nothing more will be answered
+)
+
+// A Conn is one client connection. Its transport calls Serve and Close from one goroutine at a time;
+// the pipeline calls the rest.
+type Conn struct {
+	service *Service
+	remote  netip.AddrPort
+	wake    func()
+	shard   *statsShard
+
+	timeout      atomic.Int64 // a time.Duration, set with the session
+	heard        atomic.Bool
+	unread       atomic.Bool
+	disconnected atomic.Bool
+
+	mu      sync.Mutex
+	state   state
+	connect proto.ConnectRequest
+	tree    *engine.Tree
+	client  *engine.Client // set once established
+	in, out *proto.Buffer
+	inStart int // where the unconsumed input begins in c.in
+	queue   queue
+	frames  *proto.Buffer // to submit at the end of this turn
+	stats   Stats         // not yet added to the shard
+}
+
+// NewConn begins a connection. The Conn calls wake, which must not block, when it needs a turn.
+func (s *Service) NewConn(remote netip.AddrPort, wake func()) *Conn {
+	return &Conn{service: s, remote: remote, wake: wake, shard: s.stats.pick()}
+}
+
+// Serve takes one turn: it handles as much as it can of the input so far, and returns what is ready to
+// be sent, which the caller releases. It keeps a copy of input that it has not consumed. If shared is
+// set, other connections wait for this goroutine, and long work is left for a Detour.
+func (c *Conn) Serve(input []byte, shared bool) (out *proto.Buffer, next Next) {
+	if len(input) > 0 {
+		c.heard.Store(true)
+	}
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.disconnected.Load() {
+		c.state = finished
+	}
+	if c.in != nil {
+		c.in.B = append(c.in.B, input...)
+		input = c.in.B[c.inStart:]
+	}
+	if len(input) > 0 {
+		var rest []byte
+		rest, next = c.consume(input, shared)
+		c.keep(rest)
+		if next == Wait && len(rest) < maxWaitingInputBytes {
+			next = Read
+		}
+	}
+	if c.client != nil {
+		c.collectEvents()
+	}
+	if c.state == finished {
+		next = Close
+	}
+	c.shard.add(&c.stats)
+	out, c.out, c.queue.ranBytes = c.out, nil, 0
+	return out, next
+}
+
+// consume handles whole frames until one has to wait, and returns the rest.
+func (c *Conn) consume(input []byte, shared bool) (rest []byte, next Next) {
+	now, answered := c.service.Now(), 0
+	for next == Read && len(input) >= proto.LengthBytes && c.state < closingSession {
+		size := proto.FrameLength(input)
+		if size < 0 || size > c.service.MaxRequestBytes {
+			c.refuseLength(input[:proto.LengthBytes], size)
+			break
+		}
+		if len(input) < proto.LengthBytes+size {
+			break
+		}
+		frame := input[proto.LengthBytes : proto.LengthBytes+size]
+		switch {
+		case c.state == awaitingHandshake:
+			c.handshake(frame)
+		case c.state == awaitingSession:
+			next = Wait
+		case size < proto.RequestHeaderBytes:
+			c.refuse("closing a connection that sent a request without a header", "bytes", size)
+		default:
+			if next = c.request(frame, now, shared); next == Read && c.queue.empty() {
+				answered++
+			}
+		}
+		if next == Read {
+			c.stats.Received++
+			input = input[proto.LengthBytes+size:]
+		}
+	}
+	if answered > 0 {
+		c.stats.answered(answered, c.service.Now()-now)
+	}
+	if c.frames != nil {
+		c.service.Pipeline.Submit(Submission{
+			Conn: c, Frames: c.frames, Session: c.connect.Session, Who: c.client.Credentials(),
+		})
+		c.frames = nil
+	}
+	if c.state >= closingSession {
+		return nil, Read
+	}
+	return input, next
+}
+
+// keep stores the unconsumed end of the input, which lies either in c.in or in the transport's buffer.
+func (c *Conn) keep(rest []byte) {
+	switch {
+	case len(rest) == 0:
+		c.in.Release()
+		c.in, c.inStart = nil, 0
+	case c.in == nil:
+		c.in = proto.NewBuffer()
+		c.in.B = append(c.in.B, rest...)
+	case len(rest) < c.in.Len()/2:
+		c.in.B, c.inStart = append(c.in.B[:0], rest...), 0
+	default:
+		c.inStart = c.in.Len() - len(rest)
+	}
+}
+
+// output returns the buffer that replies are appended to.
+func (c *Conn) output() *proto.Buffer {
+	if c.out == nil {
+		c.out = proto.NewBuffer()
+	}
+	return c.out
+}
+
+func (c *Conn) collectEvents() {
+	if c.client.HasEvents() {
+		out := c.output()
+		out.B = c.client.AppendEvents(out.B)
+	}
+	c.stats.Sent += int64(c.client.EventsCollected())
+	if c.client.Overrun() { // the output may hold a reply that follows a dropped event
+		c.out.Release()
+		c.out = nil
+		c.refuse("closing a connection that does not read its watch events", "limit", engine.MaxUnreadEventBytes)
+	}
+}
+
+// refuse ends the connection and logs why.
+func (c *Conn) refuse(reason string, attrs ...any) {
+	if c.state != finished {
+		c.state = finished
+		c.service.Logger.Warn(reason, append([]any{"client", c.remote}, attrs...)...)
+	}
+}
+
+// Close releases the connection once its transport has ended. Its session lives on.
+func (c *Conn) Close() {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state != finished && c.state != closingSession && c.in != nil && !c.disconnected.Load() {
+		c.refuse("a connection ended with a request cut short or not yet handled", "bytes", c.in.Len()-c.inStart)
+	}
+	if c.client != nil {
+		c.client.Close()
+	}
+	if c.tree != nil {
+		c.service.Pipeline.Submit(Submission{Conn: c, Session: c.connect.Session})
+	}
+	c.in.Release()
+	c.out.Release()
+	c.queue.release()
+	c.state, c.client, c.tree, c.in, c.out = finished, nil, nil, nil, nil
+}
+
+// Disconnect makes the connection close without handling another request. Any goroutine may call it.
+func (c *Conn) Disconnect() {
+	c.disconnected.Store(true)
+	c.wake()
+}
+
+// Disconnected reports whether Disconnect was called.
+func (c *Conn) Disconnected() bool { return c.disconnected.Load() }
+
+// Timeout returns the negotiated session timeout, or zero before the handshake.
+func (c *Conn) Timeout() time.Duration { return time.Duration(c.timeout.Load()) }
+
+// SetUnread records whether the transport has stopped reading. The client's pings cannot arrive
+// meanwhile, so its silence does not count against it (Q4).
+func (c *Conn) SetUnread(unread bool) {
+	c.heard.Store(true)
+	c.unread.Store(unread)
+}
+
+// Heard reports whether the client has shown life since the last call.
+func (c *Conn) Heard() bool { return c.unread.Load() || c.heard.Load() && c.heard.Swap(false) }

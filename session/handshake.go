@@ -1,0 +1,74 @@
+package session
+
+import (
+	"bytes"
+	"time"
+
+	"github.com/paddock-zk/paddock/proto"
+)
+
+// refuseLength handles four bytes that are no acceptable length. At the start of a connection they
+// may be a four-letter word instead.
+func (c *Conn) refuseLength(prefix []byte, size int) {
+	if c.state == awaitingHandshake {
+		if answer, ok := c.service.Word(string(prefix)); ok {
+			out := c.output()
+			out.B, c.state = append(out.B, answer...), finished
+			c.stats.Received++
+			c.stats.Sent++
+			return
+		}
+	}
+	c.refuse("closing a connection whose frame length is negative or above jute.maxbuffer",
+		"length", size, "limit", c.service.MaxRequestBytes, "bytes", string(prefix))
+}
+
+func (c *Conn) handshake(frame []byte) {
+	req, err := proto.ParseConnectRequest(frame)
+	tree := c.service.Tree()
+	switch {
+	case err != nil:
+		c.refuse("refusing a connection with a malformed handshake", "bytes", len(frame))
+	case tree == nil:
+		c.refuse("refusing a connection because the server is not serving yet")
+	case req.LastZxidSeen > tree.Zxid():
+		c.refuse("refusing a client that has seen a later zxid than this server's; it must try another server",
+			"clientZxid", req.LastZxidSeen, "serverZxid", tree.Zxid())
+	default:
+		timeout := min(max(time.Duration(req.TimeoutMs)*time.Millisecond, c.service.MinTimeout), c.service.MaxTimeout)
+		c.timeout.Store(int64(timeout))
+		req.TimeoutMs, req.Password = int32(timeout.Milliseconds()), bytes.Clone(req.Password)
+		c.state, c.connect, c.tree = awaitingSession, req, tree
+		c.service.Pipeline.Submit(Submission{Conn: c, Connect: &req})
+	}
+}
+
+// Accept answers the handshake with a session.
+func (c *Conn) Accept(id proto.SessionID, password proto.Password) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state == awaitingSession && !c.disconnected.Load() {
+		c.state, c.connect.Session = established, id
+		c.client = c.tree.NewClient(id, c.service.Auth.Connect(c.remote.Addr()), c.wake)
+		c.answerHandshake(proto.ConnectResponse{TimeoutMs: c.connect.TimeoutMs, Session: id, Password: password})
+	}
+}
+
+// Expire answers the handshake by telling the client that its session is gone.
+func (c *Conn) Expire(cause string) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state == awaitingSession {
+		c.refuse("refusing to resume a session", "session", c.connect.Session, "cause", cause)
+		c.answerHandshake(proto.ConnectResponse{})
+	}
+}
+
+func (c *Conn) answerHandshake(response proto.ConnectResponse) {
+	response.HasReadOnly = c.connect.HasReadOnly
+	out := c.output()
+	out.B = response.Append(out.B)
+	c.stats.Sent++
+	c.heard.Store(true)
+	c.wake()
+}
