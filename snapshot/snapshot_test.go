@@ -50,10 +50,12 @@ func (f *memFile) Sync() error {
 	return nil
 }
 
+func (f *memFile) info() Info { return Info{7, time.UnixMilli(1000), 5, 9, int64(len(f.data))} }
+
 func encode(t testing.TB, src sections) *memFile {
 	f := new(memFile)
 	info, err := Write(t.Context(), f, 7, time.UnixMilli(1000), &src)
-	if want := (Info{7, time.UnixMilli(1000), 5, 9, int64(len(f.data))}); err != nil || info != want {
+	if err != nil || info != f.info() {
 		t.Fatalf("wrote %+v, %v", info, err)
 	}
 	return f
@@ -109,9 +111,10 @@ func TestRoundTrip(t *testing.T) {
 				return nil
 			})
 			if workers > 1 {
-				got, want = slices.SortedFunc(slices.Values(got), bytes.Compare), slices.SortedFunc(slices.Values(want), bytes.Compare)
+				slices.SortFunc(got, bytes.Compare)
+				want = slices.SortedFunc(slices.Values(want), bytes.Compare)
 			}
-			if err != nil || info != (Info{7, time.UnixMilli(1000), 5, 9, int64(len(f.data))}) || !slices.EqualFunc(got, want, bytes.Equal) {
+			if err != nil || info != f.info() || !slices.EqualFunc(got, want, bytes.Equal) {
 				t.Errorf("%d workers loaded %d of %d sections: %+v, %v", workers, len(got), len(want), info, err)
 			}
 		}
@@ -185,7 +188,8 @@ func FuzzLoad(f *testing.F) {
 				loaded += len(section)
 				return nil
 			})
-			if err != nil && !errors.Is(err, disk.ErrCorrupt) && !errors.Is(err, disk.ErrVersion) || loaded > maxExpansion*len(file) {
+			if err != nil && !errors.Is(err, disk.ErrCorrupt) && !errors.Is(err, disk.ErrVersion) ||
+				loaded > maxExpansion*len(file) {
 				t.Fatalf("loaded %d bytes from %d: %v", loaded, len(file), err)
 			}
 		}

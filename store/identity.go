@@ -66,8 +66,9 @@ func (s *Store) identify() (err error) {
 }
 
 func (s *Store) chooseIdentity() error {
-	for _, half := range [][2]string{{s.opts.DataDir, snapshotsPrefix}, {s.opts.LogDir, logPrefix}} {
-		found, err := s.find(filepath.Join(half[0], folder), half[1])
+	// Both kinds are sought in both places, or swapped directories would pass for new ones.
+	for _, dir := range []string{s.opts.DataDir, s.opts.LogDir} {
+		found, err := s.find(filepath.Join(dir, folder), snapshotsPrefix, logPrefix)
 		if err != nil {
 			return err
 		}

@@ -103,7 +103,7 @@ func (s *Store) replay(loader *engine.Loader, base snapshot.Info, contents *wal.
 		committed, rest := batch.Split(max(contents.Committed, base.End))
 		for txn := range committed.All {
 			if err := loader.Replay(txn); err != nil {
-				return unfit(fmt.Errorf("zxid %v: %w", txn.Zxid(), err))
+				return unfit(err)
 			}
 		}
 		if !rest.Empty() {

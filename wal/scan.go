@@ -106,7 +106,7 @@ func (c *Contents) seek(after proto.Zxid) (i int, prev proto.Zxid, err error) {
 			return 0, 0, fmt.Errorf("%w: %s starts after zxid %v, and is needed from %v", ErrPurged, c.dir.Path, prev, after)
 		}
 		if prev, _, err = c.dir.peek(c.segments[i]); errors.Is(err, errBadEntry) {
-			return 0, 0, fmt.Errorf("%w: %v at byte 0, which had been synced; %s", disk.ErrCorrupt, err, remedy)
+			return 0, 0, fmt.Errorf("%w: %w at byte 0, which had been synced; %s", disk.ErrCorrupt, err, remedy)
 		} else if err != nil {
 			return 0, 0, err
 		}

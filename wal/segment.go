@@ -163,7 +163,7 @@ func (d Dir) read(index, next uint64, buf []byte) (segment, error) {
 	switch {
 	case err != nil:
 	case s.end < len(data) && (next != 0 || s.vouched(d.ID)):
-		err = fmt.Errorf("%w: %v in entry %d, which had been synced; %s", disk.ErrCorrupt, errBadEntry, s.next, remedy)
+		err = fmt.Errorf("%w: %w in entry %d, which had been synced; %s", disk.ErrCorrupt, errBadEntry, s.next, remedy)
 	case next != 0 && s.next != next:
 		err = fmt.Errorf("%w: entry %d should come next, but the next segment starts at %d; %s",
 			disk.ErrCorrupt, s.next, next, remedy)
