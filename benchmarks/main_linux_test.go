@@ -1,0 +1,32 @@
+package main
+
+import (
+	"os"
+	"regexp"
+	"strings"
+	"testing"
+	"time"
+)
+
+func TestRunPrintsTheRowsAndLeavesNoData(t *testing.T) {
+	p := plan{
+		rows: []string{"mix", rowMemory, rowRestart}, servers: []string{paddock}, runs: 1, treeNodes: 2500,
+		duration: 300 * time.Millisecond, dir: t.TempDir(), progress: t.Output(),
+	}
+	var out strings.Builder
+	if err := p.run(t.Context(), &out); err != nil {
+		t.Fatal(err)
+	}
+	for _, row := range []string{
+		`setData \| 16 x 64 \| [1-9][0-9.]*[kM]?/s \|`,
+		`Resident memory, 2500 nodes \| [1-9]\d* MB \|`,
+		`kill -9 to serving, 2500 nodes \| [1-9][0-9.]* m?s \|`,
+	} {
+		if !regexp.MustCompile(row).MatchString(out.String()) {
+			t.Errorf("no row matches %s in%s", row, &out)
+		}
+	}
+	if left, err := os.ReadDir(p.dir); err != nil || len(left) > 0 {
+		t.Errorf("left behind: %v, %v", left, err)
+	}
+}
