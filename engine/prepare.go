@@ -62,17 +62,15 @@ func IsWrite(op proto.Op) bool {
 	return op.IsCreate()
 }
 
-// WellFormed reports whether the body of a write can be decoded. One that cannot takes no zxid.
+// WellFormed reports whether the body of a write can be decoded. One that cannot takes no zxid. A
+// multi always passes, because in ZooKeeper a malformed one does take a zxid.
 func WellFormed(op proto.Op, body []byte) bool {
 	var w proto.Write
 	r := proto.NewReader(body)
 	switch op {
-	case proto.OpCloseSession:
+	case proto.OpCloseSession, proto.OpMulti:
 	case proto.OpReconfig:
 		_, _, _, _ = r.Bytes(), r.Bytes(), r.Bytes(), r.Int64()
-	case proto.OpMulti:
-		for r.WriteStep(&w) {
-		}
 	default:
 		r.Write(op, &w)
 	}
@@ -141,7 +139,7 @@ func (p *Preparer) multi(batch *proto.Batch, r *proto.Reader) bool {
 		binary.BigEndian.PutUint32(dst[countAt:], steps)
 		return dst
 	})
-	malformed := r.Err() != nil || failure == proto.MarshallingError
+	malformed := r.Err() != nil
 	if malformed || failure != proto.OK {
 		p.pending.undo(mark)
 	}
@@ -154,11 +152,7 @@ func (p *Preparer) multi(batch *proto.Batch, r *proto.Reader) bool {
 // asStep applies the rule that within a multi the mode, not the opcode, decides a new node's type.
 func asStep(w *proto.Write) *proto.Write {
 	switch {
-	case !w.Op.IsCreate():
-	case w.Mode.HasTTL():
-		if w.Op != proto.OpCreateTTL {
-			w.Op, w.TTLMs = proto.OpCreateTTL, -1
-		}
+	case !w.Op.IsCreate() || w.Mode.HasTTL():
 	case w.Mode == proto.ModeContainer:
 		w.Op = proto.OpCreateContainer
 	case w.Op == proto.OpCreateTTL:

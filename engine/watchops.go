@@ -93,15 +93,16 @@ func (c *Client) setWatches(dst []byte, xid int32, op proto.Op, r *proto.Reader)
 		lists = lists[:3] // the older request has one-shot watches only
 	}
 	for i := range lists {
-		if lists[i] = r.Strings(); lists[i].Len() == -1 {
-			r.Fail()
-		}
+		lists[i] = r.Strings()
 	}
 	if r.Err() != nil {
 		return c.AppendReply(dst, xid, proto.MarshallingError, nil)
 	}
 	out := c.AppendEvents(dst)
 	for i, paths := range lists {
+		if paths.Len() == -1 { // the lists before a null one still take effect
+			return c.AppendReply(out, xid, proto.MarshallingError, nil)
+		}
 		for path := range paths.All {
 			if path == nil {
 				return c.AppendReply(out, xid, proto.MarshallingError, nil)

@@ -39,7 +39,9 @@ func (r *Reader) WriteStep(w *Write) bool {
 		return false
 	}
 	r.Write(op, w)
-	if op == OpSetACL || op == OpDeleteContainer || !w.Mode.Valid() {
+	// These fail the whole request in ZooKeeper, whatever the steps before them would have done.
+	badMode := op != OpCreateTTL && (!w.Mode.Valid() || w.Mode.HasTTL())
+	if op == OpSetACL || op == OpDeleteContainer || w.Path == nil || badMode {
 		r.Fail()
 	}
 	return !r.failed
