@@ -98,8 +98,8 @@ func (d *driver) load() error {
 // round waits for sockets and serves each that is ready.
 func (d *driver) round() error {
 	ready, err := d.poller.wait()
-	if err != nil {
-		return unlessTransient("poll", err)
+	if err != nil && !errors.Is(err, unix.EINTR) {
+		return fmt.Errorf("poll: %w", err)
 	}
 	if len(ready) == 0 {
 		d.readClock()
@@ -129,7 +129,7 @@ func (d *driver) send(s *session) error {
 }
 
 func (d *driver) receive(s *session) error {
-	n, err := unix.Read(s.fd, d.in[len(s.partial):])
+	n, err := read(s.fd, d.in[len(s.partial):])
 	d.readClock()
 	if err != nil {
 		return unlessTransient("read", err)

@@ -1,6 +1,26 @@
 package bench
 
-import "golang.org/x/sys/unix"
+import (
+	"unsafe"
+
+	"golang.org/x/sys/unix"
+)
+
+// The loop's system calls are raw, which hides them from Go's scheduler. Otherwise its monitor thread takes
+// the loop's processor away during each wait, and then wakes every 20 µs, at the server's expense. No call
+// blocks for more than idleMs, and the signal that preempts a goroutine ends a wait early.
+
+func read(fd int, buf []byte) (int, error) { return transfer(unix.SYS_READ, fd, buf) }
+
+func write(fd int, buf []byte) (int, error) { return transfer(unix.SYS_WRITE, fd, buf) }
+
+func transfer(call uintptr, fd int, buf []byte) (int, error) {
+	n, _, errno := unix.RawSyscall(call, uintptr(fd), uintptr(unsafe.Pointer(&buf[0])), uintptr(len(buf)))
+	if errno != 0 {
+		return 0, errno
+	}
+	return int(n), nil
+}
 
 // A poller finds the sessions that can read, or write what they still hold. Its zero value is ready to use.
 // On Linux it is epoll, which takes less CPU than poll(2) when many sessions each have one request in flight.
@@ -42,9 +62,10 @@ func (p *poller) control(op int, s *session) error {
 }
 
 func (p *poller) wait() ([]*session, error) {
-	n, err := unix.EpollWait(p.fd, p.events, idleMs)
-	if err != nil {
-		return nil, err
+	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT,
+		uintptr(p.fd), uintptr(unsafe.Pointer(&p.events[0])), uintptr(len(p.events)), idleMs, 0, 0)
+	if errno != 0 {
+		return nil, errno
 	}
 	p.ready = p.ready[:0]
 	for _, event := range p.events[:n] {

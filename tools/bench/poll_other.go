@@ -4,6 +4,8 @@ package bench
 
 import "golang.org/x/sys/unix"
 
+var read, write = unix.Read, unix.Write
+
 // A poller finds the sessions that can read, or write what they still hold. Its zero value is ready to use.
 type poller struct {
 	fds             []unix.PollFd // by session index

@@ -109,7 +109,7 @@ func (s *session) flush() error {
 	if len(s.out) == 0 {
 		return nil
 	}
-	n, err := unix.Write(s.fd, s.out)
+	n, err := write(s.fd, s.out)
 	if err != nil {
 		return unlessTransient("write", err)
 	}
