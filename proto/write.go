@@ -65,6 +65,9 @@ func (r *Reader) Write(op Op, w *Write) {
 	case OpSetACL:
 		w.ACL, w.Version = r.ACL(), r.Int32()
 	case OpDeleteContainer:
+		if w.Path == nil { // ZooKeeper fails while decoding this one, so it takes no zxid
+			r.Fail()
+		}
 	default:
 		r.Fail()
 	}

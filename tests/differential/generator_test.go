@@ -275,7 +275,7 @@ func (g *generator) request(c *conn) request {
 	members := proto.AppendBytes(proto.AppendString(proto.AppendBytes(nil, nil), "2"), nil)
 	return pick(g,
 		request{op: proto.OpGetEphemerals, path: prefix}, request{op: proto.OpSync, path: prefix},
-		request{op: proto.OpPing}, request{op: proto.OpWhoAmI}, g.setWatches(c.seen), auth("ip", prefix),
+		ping, request{op: proto.OpWhoAmI}, g.setWatches(c.seen), auth("ip", prefix),
 		request{op: proto.OpReconfig, other: proto.AppendInt64(members, int64(-1))},
 		request{op: proto.OpSASL, other: proto.AppendString(nil, "token"), alone: true})
 }

@@ -28,6 +28,8 @@ type request struct {
 	ends  bool // the server should close the connection after it
 }
 
+var ping = request{op: proto.OpPing}
+
 func write(w proto.Write) request { return request{op: w.Op, steps: []proto.Write{w}} }
 
 func read(op proto.Op, path string) request { return request{op: op, path: []byte(path)} }

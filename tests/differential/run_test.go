@@ -89,6 +89,10 @@ func (r *run) send(c *conn, requests ...request) (replies []message) {
 		}
 	}
 	for _, q := range requests {
+		if q.op == proto.OpAuth || q.op == proto.OpSASL {
+			// Their replies carry no zxid, so nothing orders them against waiting notifications.
+			burst = append(burst, call{ping, ping})
+		}
 		if q.alone || r.legacy && needsProbe(c, q) {
 			flush()
 		}
@@ -106,7 +110,7 @@ func (r *run) send(c *conn, requests ...request) (replies []message) {
 }
 
 // drain compares the notifications that other sessions' writes have left on c.
-func (r *run) drain(c *conn) { r.send(c, request{op: proto.OpPing}) }
+func (r *run) drain(c *conn) { r.send(c, ping) }
 
 func (r *run) exchange(c *conn, burst []call) (replies []message) {
 	r.step++

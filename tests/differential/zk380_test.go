@@ -50,7 +50,7 @@ func (r *run) standIn(c *conn, q request) request {
 	switch {
 	case q.op == proto.OpCheck:
 		return instead(loneCheck, request{op: 999})
-	case q.cut > 0 && q.steps != nil && !q.isMulti():
+	case q.cut > 0 && q.steps != nil && !q.isMulti(), q.op == proto.OpDeleteContainer && q.steps[0].Path == nil:
 		return instead(truncatedWrite, request{op: proto.OpGetData, cut: 1})
 	case q.cut > 0:
 		return q
@@ -126,8 +126,8 @@ func (r *run) amend(c *conn, burst []call, got [2][]message) {
 		switch {
 		case m.event != 0 && next > i && i < len(got[paddock]):
 			// Adopt Paddock's zxid if it is in order and names a write to this node or a child.
-			zxid, ceiling := got[paddock][i].zxid, theirs[next].zxid // zero after auth and SASL
-			if zxid >= floor && (zxid <= ceiling || ceiling == 0) && touches(r.changes[zxid], m.path) {
+			zxid := got[paddock][i].zxid
+			if zxid >= floor && zxid <= theirs[next].zxid && touches(r.changes[zxid], m.path) {
 				m.zxid, floor = zxid, zxid
 				r.reached[eventZxid]++
 			} else if !q.isSetWatches() {
