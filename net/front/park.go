@@ -74,7 +74,13 @@ func (l *link) runParked(file *os.File, out *proto.Buffer, sent int, next sessio
 
 func (l *link) unpark(file *os.File) bool {
 	l.conn.SetUnread(false)
-	err := l.front.enrol(l, func() (net.Conn, error) { return net.FileConn(file) })
+	err := l.front.enrol(l, func() (net.Conn, error) {
+		socket, err := net.FileConn(file)
+		if tcp, ok := socket.(*net.TCPConn); ok && !l.front.opts.KeepAlive {
+			_ = tcp.SetKeepAlive(false) // FileConn has turned it on
+		}
+		return socket, err
+	})
 	if errors.Is(err, unix.EMFILE) || errors.Is(err, unix.ENFILE) {
 		l.conn.SetUnread(true)
 		time.Sleep(retryDelay)
