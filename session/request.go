@@ -91,6 +91,9 @@ func (c *Conn) answer(xid int32, op proto.Op, body []byte) {
 	out := c.output()
 	var known bool
 	if out.B, known = c.client.Read(out.B, xid, op, body); known {
+		if endsInMarshallingError(out.B) {
+			c.logMalformed(op)
+		}
 		return
 	}
 	switch {
@@ -99,12 +102,22 @@ func (c *Conn) answer(xid int32, op proto.Op, body []byte) {
 	case op == proto.OpSASL: // as a server without SASL: success and a null token
 		out.B = proto.AppendReply(out.B, xid, 0, proto.OK, proto.AppendBytes(nil, nil))
 	case op == proto.OpSync || engine.IsWrite(op):
-		c.service.Logger.Warn("a client sent a malformed request", "client", c.remote, "op", op, "bytes", len(body))
+		c.logMalformed(op)
 		out.B = c.client.AppendReply(out.B, xid, proto.MarshallingError, nil)
 	default:
 		out.B = proto.AppendReply(out.B, xid, -1, proto.Unimplemented, nil)
 		c.refuse("closing a connection that sent an unknown request", "op", op)
 	}
+}
+
+// endsInMarshallingError reports whether the last reply in out is that error, which is a bare header.
+func endsInMarshallingError(out []byte) bool {
+	r := proto.NewReader(out[len(out)-proto.LengthBytes-proto.ReplyHeaderBytes:])
+	return r.Int32() == proto.ReplyHeaderBytes && r.ReplyHeader().Code == proto.MarshallingError
+}
+
+func (c *Conn) logMalformed(op proto.Op) {
+	c.service.Logger.Warn("a client sent a malformed request, or one that asks for too much", "client", c.remote, "op", op)
 }
 
 func (c *Conn) authenticate(xid int32, body []byte) {
@@ -144,6 +157,9 @@ func (c *Conn) Complete(result *engine.Result, now time.Duration) {
 		fallthrough
 	default:
 		out.B = c.client.AppendReply(out.B, xid, result.Code, result.Body)
+		if result.Code == proto.MarshallingError {
+			c.logMalformed(op)
+		}
 	}
 	for {
 		c.stats.answered(1, now-e.arrived)
