@@ -79,13 +79,15 @@ const maxTickInterval = 100 * time.Millisecond
 // queued. It returns when ctx ends, or with the error that makes the tree unusable.
 func (s *Server) write(ctx context.Context, r *replica.Replica, log *logWriter, snapshots *snapshotter) error {
 	interval := max(min(maxTickInterval, s.cfg.MinSessionTimeout/4), time.Millisecond)
+	// Read before the timer starts. A timer that fired short of an interval would never be set again.
+	lastTick := s.instant().Monotonic
 	// The timer and ctx raise the one signal too: waiting in a select would slow every round.
 	timer := time.AfterFunc(interval, s.intake.work.raise)
 	defer timer.Stop()
 	defer context.AfterFunc(ctx, s.intake.work.raise)()
 
 	var taken []session.Submission
-	for lastTick := s.instant().Monotonic; ctx.Err() == nil; {
+	for ctx.Err() == nil {
 		<-s.intake.work
 		taken = s.intake.take(taken[:0])
 		now := s.instant()

@@ -104,8 +104,8 @@ func (s *Server) Serve(ctx context.Context, fs disk.FS, opts store.Options) erro
 	err = s.serveRecovered(ctx, data, recovered)
 	s.front.Close() // before the tree that its connections read
 	recovered.Tree.Close()
-	if closeErr := data.Close(); err == nil {
-		err = closeErr
+	if closeErr := data.Close(); err == nil && closeErr != nil {
+		err = fmt.Errorf("cannot close the transaction log cleanly: %w", closeErr)
 	}
 	if err == nil {
 		s.logger.Info("stopped")
