@@ -1,0 +1,160 @@
+package zookeeper
+
+import (
+	"bytes"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"github.com/paddock-zk/paddock/engine"
+	"github.com/paddock-zk/paddock/proto"
+)
+
+// An Image is a fuzzy copy of a ZooKeeper server's state: each node is as it was at some moment of the
+// copying. It is no tree until every transaction of that time has been replayed.
+type Image struct {
+	extendedTypes bool
+	sessions      map[proto.SessionID]int32 // timeouts in ms
+	nodes         map[string]*node
+	owned         map[proto.SessionID]map[string]struct{} // paths of ephemeral nodes
+	acls          []proto.ACL
+	aclIndexes    map[string]aclIndex
+	changes       []proto.Change // of the transaction being replayed
+}
+
+type node struct {
+	data                       []byte
+	czxid, mzxid, pzxid        proto.Zxid
+	ctime, mtime               int64
+	owner                      int64 // as ZooKeeper stores it
+	version, aversion, creates int32
+	acl                        aclIndex
+}
+
+// An aclIndex is a place in Image.acls.
+type aclIndex uint32
+
+// unknownACL is that of a node which got its ACL after the table was copied. The transaction that gave it
+// is still to be replayed.
+const unknownACL aclIndex = 0
+
+func newImage(extendedTypes bool) *Image {
+	return &Image{
+		extendedTypes: extendedTypes, sessions: map[proto.SessionID]int32{}, nodes: map[string]*node{},
+		owned: map[proto.SessionID]map[string]struct{}{}, acls: []proto.ACL{unknownACL: nil},
+		aclIndexes: map[string]aclIndex{},
+	}
+}
+
+func (im *Image) internACL(acl proto.ACL) aclIndex {
+	index, ok := im.aclIndexes[string(acl)]
+	if !ok {
+		index = aclIndex(len(im.acls))
+		im.acls, im.aclIndexes[string(acl)] = append(im.acls, bytes.Clone(acl)), index
+	}
+	return index
+}
+
+// parent returns the parent of a path that begins with a slash, or nil. The root is its own parent.
+func (im *Image) parent(path string) *node {
+	return im.nodes[path[:max(strings.LastIndexByte(path, '/'), 1)]]
+}
+
+// session returns the session that owns a node, or zero. Without extended types, what looks like a TTL
+// is a session of server 255.
+func (im *Image) session(n *node) proto.SessionID {
+	if n.owner == containerOwner || im.extendedTypes && isTTLOwner(n.owner) {
+		return 0
+	}
+	return proto.SessionID(n.owner)
+}
+
+func (im *Image) add(path string, n *node) {
+	im.nodes[path] = n
+	if id := im.session(n); id != 0 {
+		if im.owned[id] == nil {
+			im.owned[id] = map[string]struct{}{}
+		}
+		im.owned[id][path] = struct{}{}
+	}
+}
+
+// remove deletes a node if it is there, and leaves its descendants.
+func (im *Image) remove(path string, zxid proto.Zxid) {
+	if parent := im.parent(path); parent != nil {
+		parent.pzxid = max(parent.pzxid, zxid)
+	}
+	if n := im.nodes[path]; n != nil {
+		delete(im.owned[im.session(n)], path)
+		delete(im.nodes, path)
+	}
+}
+
+func (im *Image) closeSession(id proto.SessionID, zxid proto.Zxid) {
+	for path := range im.owned[id] {
+		im.remove(path, zxid)
+	}
+	delete(im.owned, id)
+	delete(im.sessions, id)
+}
+
+// Tree turns the image into the tree whose last transaction is zxid. The image cannot be used afterwards.
+//
+// Two kinds of node are left out, as ZooKeeper loses them too: one without a parent at its next restart,
+// and an ephemeral one without a session at its next election.
+func (im *Image) Tree(zxid proto.Zxid) (*engine.Tree, error) {
+	builder := engine.NewBuilder(zxid)
+	defer builder.Close()
+	err := im.build(builder, zxid)
+	*im = Image{}
+	if err != nil {
+		return nil, fmt.Errorf("ZooKeeper snapshot at zxid %v: %w", zxid, err)
+	}
+	return builder.Finish()
+}
+
+func (im *Image) build(builder *engine.Builder, zxid proto.Zxid) error {
+	for _, id := range slices.Sorted(maps.Keys(im.owned)) {
+		if _, open := im.sessions[id]; open {
+			continue
+		}
+		if isTTLOwner(int64(id)) && len(im.owned[id]) > 0 {
+			return fmt.Errorf("node %q has a TTL; set extendedTypesEnabled=true, as on the server that made it",
+				slices.Min(slices.Collect(maps.Keys(im.owned[id]))))
+		}
+		im.closeSession(id, zxid)
+	}
+	if im.nodes[rootPath] == nil {
+		return fmt.Errorf("%w: there is no root", engine.ErrInconsistent)
+	}
+	for id, timeoutMs := range im.sessions {
+		builder.AddSession(id, timeoutMs)
+	}
+	var r engine.Record
+	for _, path := range slices.Sorted(maps.Keys(im.nodes)) { // a parent sorts before its children
+		n := im.nodes[path]
+		if im.parent(path) == nil {
+			delete(im.nodes, path)
+			continue
+		}
+		if n.acl == unknownACL {
+			return fmt.Errorf("%w: neither the ACL table nor a transaction gives the ACL of node %q",
+				engine.ErrInconsistent, path)
+		}
+		r = engine.Record{
+			Path: append(r.Path[:0], path...), Data: n.data, ACL: im.acls[n.acl],
+			Czxid: n.czxid, Mzxid: n.mzxid, Pzxid: n.pzxid, Ctime: n.ctime, Mtime: n.mtime,
+			Version: n.version, Aversion: n.aversion, Creates: n.creates,
+			Session: im.session(n), Container: n.owner == containerOwner,
+		}
+		if r.Session == 0 && isTTLOwner(n.owner) {
+			r.TTLMs = n.owner - ttlOwner
+		}
+		if err := builder.AddNode(&r); err != nil {
+			return err
+		}
+		n.data = nil // the tree has its own copy
+	}
+	return nil
+}
