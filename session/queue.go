@@ -14,6 +14,7 @@ type queue struct {
 
 	writeBytes, readBytes int // the entries' costs
 	largestWrite          int // since the queue was last empty
+	createBytes           int // the requests that may create nodes, whose names are no longer than they are
 	ranBytes              int // replies to queued reads since the last turn
 }
 
@@ -25,6 +26,13 @@ type entry struct {
 }
 
 const entryHeaderBytes = 1 + 4 + 8 + proto.LengthBytes
+
+func (e *entry) createBytes() int {
+	if _, op, _ := splitRequest(e.frame); op.IsCreate() || op == proto.OpMulti {
+		return e.cost - writeOverheadBytes
+	}
+	return 0
+}
 
 func (q *queue) empty() bool { return q.buf == nil }
 
@@ -38,6 +46,7 @@ func (q *queue) push(e entry) {
 	q.buf.B = proto.AppendBytes(proto.AppendInt64(b, e.arrived), e.frame)
 	if e.write {
 		q.writeBytes += e.cost
+		q.createBytes += e.createBytes()
 		q.largestWrite = max(q.largestWrite, e.cost-writeOverheadBytes)
 	} else {
 		q.readBytes += e.cost
@@ -53,6 +62,7 @@ func (q *queue) front() entry {
 func (q *queue) pop(front entry) {
 	if front.write {
 		q.writeBytes -= front.cost
+		q.createBytes -= front.createBytes()
 	} else {
 		q.readBytes -= front.cost
 	}

@@ -47,8 +47,12 @@ func ordered(op proto.Op, body []byte) bool {
 	return engine.IsWrite(op) && engine.WellFormed(op, body)
 }
 
+func mayList(op proto.Op) bool {
+	return op == proto.OpGetChildren || op == proto.OpGetChildren2 || op == proto.OpMultiRead
+}
+
 func (c *Conn) long(op proto.Op, body []byte) bool {
-	if op != proto.OpGetChildren && op != proto.OpGetChildren2 && op != proto.OpMultiRead {
+	if !mayList(op) {
 		return false
 	}
 	size, _, _ := c.tree.EstimateReply(op, body)
@@ -77,8 +81,12 @@ func (c *Conn) submit(frame []byte, op proto.Op, now time.Duration) Next {
 
 func (c *Conn) enqueueRead(frame []byte, op proto.Op, body []byte, now time.Duration) Next {
 	size, nodes, ok := c.tree.EstimateReply(op, body)
-	// The writes ahead of the read may be what makes its nodes large.
-	cost := len(frame) + size + nodes*c.queue.largestWrite
+	// The writes ahead of the read may be what makes its nodes large: any one its data, all together its listing.
+	growth := c.queue.largestWrite
+	if mayList(op) {
+		growth = max(growth, c.queue.createBytes)
+	}
+	cost := len(frame) + size + nodes*growth
 	if !ok || c.out.Len()+c.queue.readBytes+cost > replyRoomBytes {
 		return Wait
 	}
