@@ -113,6 +113,9 @@ func (c *Conn) Serve(input []byte, shared bool) (out *proto.Buffer, next Next) {
 func (c *Conn) consume(input []byte, shared bool) (rest []byte, next Next) {
 	now, answered := c.service.Now(), 0
 	for next == Read && len(input) >= proto.LengthBytes && c.state < closingSession {
+		if c.state == awaitingHandshake && c.answerWord(input[:proto.LengthBytes]) {
+			break
+		}
 		size := proto.FrameLength(input)
 		if size < 0 || size > c.service.MaxRequestBytes {
 			c.refuseLength(input[:proto.LengthBytes], size)

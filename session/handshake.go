@@ -7,18 +7,20 @@ import (
 	"github.com/paddock-zk/paddock/proto"
 )
 
-// refuseLength handles four bytes that are no acceptable length. At the start of a connection they
-// may be a four-letter word instead.
-func (c *Conn) refuseLength(prefix []byte, size int) {
-	if c.state == awaitingHandshake {
-		if answer, ok := c.service.Word(string(prefix)); ok {
-			out := c.output()
-			out.B, c.state = append(out.B, answer...), finished
-			c.stats.Received++
-			c.stats.Sent++
-			return
-		}
+// answerWord answers a connection's first four bytes, if they are a four-letter word. That comes before
+// reading them as a length, because a large jute.maxbuffer would let them pass for one.
+func (c *Conn) answerWord(prefix []byte) bool {
+	answer, ok := c.service.Word(string(prefix))
+	if ok {
+		out := c.output()
+		out.B, c.state = append(out.B, answer...), finished
+		c.stats.Received++
+		c.stats.Sent++
 	}
+	return ok
+}
+
+func (c *Conn) refuseLength(prefix []byte, size int) {
 	c.refuse("closing a connection whose frame length is negative or above jute.maxbuffer",
 		"length", size, "limit", c.service.MaxRequestBytes, "bytes", string(prefix))
 }
