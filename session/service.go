@@ -64,14 +64,17 @@ type Submission struct {
 	Frames  *proto.Buffer
 	Session proto.SessionID
 	Who     *engine.Credentials
+
+	request engine.Request // what Requests yields, which as a local would escape to the heap
 }
 
 // Requests yields the requests in Frames. It reuses the value that it yields.
 func (s *Submission) Requests(yield func(*engine.Request) bool) {
-	req := engine.Request{Session: s.Session, Who: s.Who}
+	req := &s.request
+	req.Session, req.Who = s.Session, s.Who
 	for r := proto.NewReader(s.Frames.B); r.Len() > 0; {
 		req.Cxid, req.Op, req.Body = splitRequest(r.Bytes())
-		if !yield(&req) {
+		if !yield(req) {
 			return
 		}
 	}
