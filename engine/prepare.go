@@ -80,7 +80,7 @@ func WellFormed(op proto.Op, body []byte) bool {
 // Prepare adds one transaction to batch: the request's effect, or the error that it meets.
 func (p *Preparer) Prepare(batch *proto.Batch, zxid proto.Zxid, nowMs int64, req *Request) {
 	p.begin(proto.TxnHeader{Session: req.Session, Cxid: req.Cxid, Zxid: zxid, TimeMs: nowMs, Op: req.Op})
-	p.who, p.room = req.Who, p.rules.MaxTxnBytes-len(req.Body)*3/2
+	p.who, p.room = req.Who, p.rules.MaxTxnBytes-proto.TxnHeaderBytes-len(req.Body)*3/2
 	r := proto.NewReader(req.Body)
 	code := proto.MarshallingError
 	switch req.Op {
