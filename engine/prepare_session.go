@@ -89,6 +89,7 @@ func (p *Preparer) closeSession(batch *proto.Batch) {
 			paths, size = append(paths, path), size+proto.LengthBytes+len(path)
 		}
 	}
+	slices.SortFunc(paths, bytes.Compare) // the order in which Apply deletes them, whatever was in flight
 	if size > p.rules.MaxTxnBytes {
 		paths = nil // Apply needs no list (D3)
 	}
