@@ -56,6 +56,13 @@ func (pn *pendingNodes) bucket(hash uint64) *uint64 {
 
 func (r *pendingNode) is(k key) bool { return r.hash == k.hash && string(r.path) == string(k.path) }
 
+// vacate lets go of what may be large, since the slot may not be used again for long.
+func (r *pendingNode) vacate() {
+	if r.acl = nil; cap(r.path) > maxKeptPathBytes {
+		r.path = nil
+	}
+}
+
 // find returns the newest record of k, or nil.
 func (pn *pendingNodes) find(k key) *pendingNode {
 	for position := *pn.bucket(k.hash); position >= pn.front; {
@@ -99,15 +106,14 @@ func (pn *pendingNodes) undo(position uint64) {
 		pn.back--
 		r := pn.at(pn.back)
 		*pn.bucket(r.hash) = r.displaced
+		r.vacate()
 	}
 }
 
 // retire drops the records that the tree has caught up with.
 func (pn *pendingNodes) retire(applied proto.Zxid) {
 	for ; pn.front < pn.back && pn.at(pn.front).zxid <= applied; pn.front++ {
-		if r := pn.at(pn.front); cap(r.path) > maxKeptPathBytes {
-			r.path = nil
-		}
+		pn.at(pn.front).vacate()
 	}
 	if pn.front == pn.back && len(pn.ring) > maxIdlePendingSlots {
 		pn.resize(minPendingSlots)

@@ -45,6 +45,10 @@ func (ps *pendingSessions) noteEphemeral(id proto.SessionID, position, front uin
 		positions = new([]uint64)
 		ps.ephemerals[id] = positions
 	}
+	// Those from this position on were undone. The front never passes them while every multi fails.
+	for last := len(*positions) - 1; last >= 0 && (*positions)[last] >= position; last-- {
+		*positions = (*positions)[:last]
+	}
 	if len(*positions) == cap(*positions) {
 		// Leave as much room as is in use, so that the sweep costs a constant per create.
 		live := slices.DeleteFunc(*positions, func(p uint64) bool { return p < front })
