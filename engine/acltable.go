@@ -3,6 +3,8 @@ package engine
 import (
 	"bytes"
 
+	"github.com/cespare/xxhash/v2"
+
 	"github.com/paddock-zk/paddock/proto"
 )
 
@@ -15,6 +17,7 @@ type aclTable struct {
 
 type aclEntry struct {
 	acl   proto.ACL // immutable, so it may be kept after the entry is dropped
+	sum   uint64    // of acl, for the digest
 	users int
 }
 
@@ -47,7 +50,7 @@ func (at *aclTable) acquire(acl proto.ACL) handle {
 		if at.byBytes == nil {
 			at.byBytes = map[string]handle{}
 		}
-		h = at.entries.add(aclEntry{acl: bytes.Clone(acl)})
+		h = at.entries.add(aclEntry{acl: bytes.Clone(acl), sum: xxhash.Sum64(acl)})
 		at.byBytes[string(acl)] = h
 	}
 	at.entries.get(h).users++

@@ -57,6 +57,7 @@ func (t *Tree) applyLocked(txn proto.Txn, result *Result) error {
 	}
 	if failed {
 		s.answerFailure(result)
+		t.applyMigration(txn)
 		t.zxid.Store(int64(s.header.Zxid))
 		return nil
 	}
@@ -160,7 +161,7 @@ func (t *Tree) applyChange(c *proto.Change, to *target, result *Result) error {
 		}
 		n = t.insertNode(to.node, h, c)
 		t.reapable.remove(parent)
-		parent.childChanged(h, c)
+		t.childChanged(to.parent, parent, h, c)
 		t.linkChild(parent, n)
 		t.reapable.add(n)
 		t.notify(to.node, n, proto.EventCreated, h.Zxid)
@@ -174,15 +175,15 @@ func (t *Tree) applyChange(c *proto.Change, to *target, result *Result) error {
 		t.notify(to.parent, parent, proto.EventChildrenChanged, h.Zxid)
 		t.reapable.remove(n)
 		t.unlinkChild(parent, n)
-		parent.childChanged(h, c)
+		t.childChanged(to.parent, parent, h, c)
 		t.reapable.add(parent)
 		t.removeNode(to.node, n)
 	case c.Op == proto.OpSetACL:
-		t.replaceACL(n, c)
+		t.replaceACL(to.node, n, c)
 	case c.Op != proto.OpCheck:
 		t.reapable.remove(n)
 		t.addUsage(n.siblings, usage{bytes: int64(len(c.Data) - n.dataBytes())})
-		t.replaceData(n, h, c)
+		t.replaceData(to.node, n, h, c)
 		t.reapable.add(n)
 		t.notify(to.node, n, proto.EventDataChanged, h.Zxid)
 	}

@@ -9,8 +9,6 @@ import (
 	"net/netip"
 	"slices"
 	"strings"
-
-	"github.com/paddock-zk/paddock/proto"
 )
 
 const (
@@ -40,11 +38,14 @@ type Credentials struct {
 	digests   []string
 	super     bool
 	unchecked bool // super, or ACLs are off
+	encoded   []byte
 }
 
 // Connect returns the credentials that come with an address.
 func (a *Auth) Connect(addr netip.Addr) *Credentials {
-	return &Credentials{addr: addr.Unmap().WithZone(""), unchecked: a.SkipACL}
+	who := &Credentials{addr: addr.Unmap().WithZone(""), unchecked: a.SkipACL}
+	who.encoded = who.encode()
+	return who
 }
 
 // Authenticate returns who with one more credential. A wrong password is no error: it gives an
@@ -77,6 +78,7 @@ func (a *Auth) Authenticate(who *Credentials, scheme, credential []byte) (*Crede
 	if slices.Contains(a.SuperDigests, id) {
 		next.super, next.unchecked = true, true
 	}
+	next.encoded = next.encode()
 	return &next, nil
 }
 
@@ -90,11 +92,7 @@ func (who *Credentials) appendWhoAmI(dst []byte) []byte {
 		user, _, _ := strings.Cut(id, ":")
 		pairs = append(pairs, [2]string{schemeDigest, user})
 	}
-	dst = proto.AppendInt32(dst, int32(len(pairs)))
-	for _, pair := range pairs {
-		dst = proto.AppendString(proto.AppendString(dst, pair[0]), pair[1])
-	}
-	return dst
+	return appendPairs(dst, pairs)
 }
 
 // javaAddress spells an address as ZooKeeper does: IPv6 has all eight groups, without leading zeros.

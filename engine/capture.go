@@ -1,16 +1,25 @@
 package engine
 
-import "github.com/paddock-zk/paddock/proto"
+import (
+	"bytes"
+	"cmp"
+	"maps"
+	"slices"
+
+	"github.com/paddock-zk/paddock/proto"
+)
 
 // A snapshot is a set of sections, in the encoding of package proto:
 //
 //	sectionStripes   to the end: stripe int32 | zxid int64 | count int32 | nodes
 //	  node           path | data | ACL, null if open | czxid, mzxid, pzxid, ctime, mtime, owner int64 |
 //	                 version, aversion, creates int32 | lifetime byte
-//	sectionSessions  start, end zxid int64 | vector of (id int64 | timeout int32 | password, 16 bytes) |
+//	sectionSessions  start, end zxid int64 | migration flag bool |
+//	                 vector of (id int64 | timeout int32 | password, 16 bytes) |
 //	                 to the end: zxid int64 | paths, for each close in that range that lists none
 //
-// Each stripe is exact at its own zxid, and the sessions at the end.
+// Each stripe is exact at its own zxid, and the sessions and the flag at the end. Nodes are sorted by czxid
+// and sessions by id, after the lock is released, so equal histories give equal bytes in every process.
 const (
 	sectionStripes  byte = 1
 	sectionSessions byte = 2
@@ -26,6 +35,16 @@ type Capture struct {
 	nextStripe int
 	done       bool
 	closes     []byte // guarded by Tree.txnMu
+
+	// The stripe being copied.
+	copied []byte
+	spans  []nodeSpan
+}
+
+// A nodeSpan is where one encoded node lies in Capture.copied.
+type nodeSpan struct {
+	czxid      proto.Zxid
+	start, end int
 }
 
 // Capture begins a snapshot. Any goroutine may take one, but only one at a time.
@@ -52,7 +71,7 @@ func (c *Capture) next(dst []byte, size int) (section []byte, ok bool) {
 	}
 	limit := len(dst) + size
 	for dst = append(dst, sectionStripes); len(dst) < limit && c.nextStripe < stripeCount; c.nextStripe++ {
-		dst = c.tree.appendStripe(dst, c.nextStripe)
+		dst = c.appendStripe(dst, c.nextStripe)
 	}
 	return dst, true
 }
@@ -74,13 +93,29 @@ func (c *Capture) recordClose(zxid proto.Zxid, paths [][]byte) {
 	c.closes = appendPaths(proto.AppendInt64(c.closes, zxid), paths)
 }
 
-func (t *Tree) appendStripe(dst []byte, index int) []byte {
-	s := &t.stripes[index]
+func (c *Capture) appendStripe(dst []byte, index int) []byte {
+	zxid := c.copyStripe(&c.tree.stripes[index])
+	slices.SortFunc(c.spans, func(a, b nodeSpan) int {
+		if a.czxid != b.czxid {
+			return cmp.Compare(a.czxid, b.czxid)
+		}
+		return bytes.Compare(c.copied[a.start:a.end], c.copied[b.start:b.end])
+	})
+	dst = proto.AppendInt32(proto.AppendInt64(proto.AppendInt32(dst, int32(index)), zxid), int32(len(c.spans)))
+	for _, span := range c.spans {
+		dst = append(dst, c.copied[span.start:span.end]...)
+	}
+	return dst
+}
+
+// copyStripe encodes a stripe's nodes, and returns the zxid at which they are exact.
+func (c *Capture) copyStripe(s *stripe) proto.Zxid {
+	t, dst := c.tree, c.copied[:0]
+	c.spans = c.spans[:0]
 	s.mu.RLock()
 	defer s.mu.RUnlock()
-	dst = proto.AppendInt64(proto.AppendInt32(dst, int32(index)), t.Zxid())
-	dst = proto.AppendInt32(dst, int32(s.nodes.count))
 	for n := range s.nodes.all {
+		start := len(dst)
 		dst = proto.AppendBytes(proto.AppendBytes(dst, n.path()), n.data())
 		if n.acl == 0 {
 			dst = proto.AppendBytes(dst, nil)
@@ -91,19 +126,23 @@ func (t *Tree) appendStripe(dst []byte, index int) []byte {
 		dst = proto.AppendInt64(proto.AppendInt64(proto.AppendInt64(dst, n.ctime), n.mtime), n.owner)
 		dst = proto.AppendInt32(proto.AppendInt32(proto.AppendInt32(dst, n.version), n.aversion), n.creates)
 		dst = append(dst, byte(n.lifetime))
+		c.spans = append(c.spans, nodeSpan{n.czxid, start, len(dst)})
 	}
-	return dst
+	c.copied = dst
+	return t.Zxid()
 }
 
 func (c *Capture) appendSessions(dst []byte) []byte {
 	t := c.tree
 	t.txnMu.Lock()
-	defer t.txnMu.Unlock()
 	c.end = t.Zxid()
-	dst = proto.AppendInt64(proto.AppendInt64(dst, c.start), c.end)
-	dst = proto.AppendInt32(dst, int32(len(t.sessions)))
-	for id, s := range t.sessions {
+	sessions, migrating, closes := maps.Clone(t.sessions), t.migrating, c.closes
+	t.txnMu.Unlock()
+	dst = proto.AppendBool(proto.AppendInt64(proto.AppendInt64(dst, c.start), c.end), migrating)
+	dst = proto.AppendInt32(dst, int32(len(sessions)))
+	for _, id := range slices.Sorted(maps.Keys(sessions)) {
+		s := sessions[id]
 		dst = s.append(proto.AppendInt64(dst, id))
 	}
-	return append(dst, c.closes...)
+	return append(dst, closes...)
 }

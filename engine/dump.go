@@ -3,8 +3,6 @@ package engine
 import (
 	"fmt"
 	"strings"
-
-	"github.com/paddock-zk/paddock/engine/arena"
 )
 
 // Dump describes every session and node, derived counts included, so that two trees are equal exactly
@@ -13,12 +11,14 @@ func (t *Tree) Dump() string {
 	t.txnMu.Lock()
 	defer t.txnMu.Unlock()
 	var b strings.Builder
-	fmt.Fprintf(&b, "zxid %v, %d nodes, %d bytes, %d reapable\n",
-		t.Zxid(), t.nodeCount, t.nodeBytes, t.reapable.expiring.Len()+t.reapable.unused.Len())
+	fmt.Fprintf(&b, "zxid %v, %d nodes, %d bytes, %d reapable, digest %016x, migrating=%t\n",
+		t.Zxid(), t.nodeCount, t.nodeBytes, t.reapable.expiring.Len()+t.reapable.unused.Len(), t.digest, t.migrating)
 	for id, s := range t.Sessions() {
 		fmt.Fprintf(&b, "session %v timeout=%d password=%x owns=%q\n", id, s.TimeoutMs, s.Password, t.ownedPaths(id))
 	}
-	t.dumpNode(&b, t.find(t.key(root)))
+	for n := t.find(t.key(root)); n != nil; n = t.successor(n) {
+		t.dumpNode(&b, n)
+	}
 	return b.String()
 }
 
@@ -26,10 +26,4 @@ func (t *Tree) dumpNode(b *strings.Builder, n *node) {
 	fmt.Fprintf(b, "%q data=%d:%q zxids=%v,%v,%v times=%d,%d versions=%d,%d,%d lifetime=%d:%#x acl=%x %s\n",
 		n.path(), n.dataLen, n.data(), n.czxid, n.mzxid, n.pzxid, n.ctime, n.mtime, n.version, n.creates,
 		n.aversion, n.lifetime, n.owner, t.acls.get(n.acl), t.usageLocked(n.path()).text())
-	if n.children != 0 {
-		t.dirs.get(n.children).names.Ascend(func(child arena.Ref) bool {
-			t.dumpNode(b, nodeAt(child))
-			return true
-		})
-	}
 }

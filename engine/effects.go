@@ -12,13 +12,19 @@ func (t *Tree) insertNode(k key, h *proto.TxnHeader, c *proto.Change) *node {
 	n := newNode(&t.memory, k.path)
 	n.czxid, n.mzxid, n.pzxid, n.ctime, n.mtime = h.Zxid, h.Zxid, h.Zxid, h.TimeMs, h.TimeMs
 	n.lifetime, n.owner = lifetimeOf(c, h.Session)
-	n.acl = t.acls.acquire(c.ACL)
-	n.storeData(&t.memory, c.Data)
+	t.placeNode(k, n, c.Data, c.ACL)
+	return n
+}
+
+// placeNode completes a new node, whose other fields are set, and makes it part of the tree.
+func (t *Tree) placeNode(k key, n *node, data []byte, acl proto.ACL) {
+	n.acl = t.acls.acquire(acl)
+	n.storeData(&t.memory, data)
 	t.stripes[k.stripe].nodes.add(n, k.hash)
 	t.nodeCount++
-	t.nodeBytes += int64(len(k.path) + len(c.Data))
+	t.nodeBytes += int64(len(k.path) + len(data))
+	t.digest += t.allTerms(&k, n)
 	t.indexEphemeral(n)
-	return n
 }
 
 func lifetimeOf(create *proto.Change, session proto.SessionID) (life lifetime, owner int64) {
@@ -49,6 +55,7 @@ func (t *Tree) removeNode(k key, n *node) {
 	if n.lifetime == ephemeral {
 		delete(t.ephemerals[n.session()], n.ref())
 	}
+	t.digest -= t.allTerms(&k, n)
 	t.nodeCount--
 	t.nodeBytes -= int64(len(k.path) + n.dataBytes())
 	t.stripes[k.stripe].nodes.remove(n, k.hash)
@@ -57,22 +64,28 @@ func (t *Tree) removeNode(k key, n *node) {
 	t.pins.free(&t.memory, n)
 }
 
-func (t *Tree) replaceData(n *node, h *proto.TxnHeader, c *proto.Change) {
+func (t *Tree) replaceData(k key, n *node, h *proto.TxnHeader, c *proto.Change) {
+	t.digest -= dataTerm(&k, n)
 	t.nodeBytes += int64(len(c.Data) - n.dataBytes())
 	n.storeData(&t.memory, c.Data)
 	n.version, n.mzxid, n.mtime = c.Version, h.Zxid, h.TimeMs
+	t.digest += dataTerm(&k, n)
 }
 
-func (t *Tree) replaceACL(n *node, c *proto.Change) {
+func (t *Tree) replaceACL(k key, n *node, c *proto.Change) {
+	t.digest -= t.aclTerm(&k, n)
 	old := n.acl
 	n.acl, n.aversion = t.acls.acquire(c.ACL), c.Version
 	t.acls.release(old)
+	t.digest += t.aclTerm(&k, n)
 }
 
 // childChanged is the effect of a create or delete on the parent.
-func (n *node) childChanged(h *proto.TxnHeader, c *proto.Change) {
+func (t *Tree) childChanged(k key, n *node, h *proto.TxnHeader, c *proto.Change) {
+	t.digest -= childrenTerm(&k, n)
 	n.pzxid = h.Zxid
 	if c.Op.IsCreate() {
 		n.creates = max(n.creates, c.Version)
 	}
+	t.digest += childrenTerm(&k, n)
 }

@@ -67,7 +67,7 @@ func (l *Loader) loadStripe(r *proto.Reader, memory *arena.Arena) {
 		r.Fail()
 		return
 	}
-	table, size := &t.stripes[index].nodes, 0
+	table, size, digest := &t.stripes[index].nodes, 0, uint64(0)
 	if count > 0 {
 		table.resize(count)
 	}
@@ -99,10 +99,12 @@ func (l *Loader) loadStripe(r *proto.Reader, memory *arena.Arena) {
 			t.indexEphemeral(n)
 			l.mu.Unlock()
 		}
+		digest += t.allTerms(&k, n)
 	}
 	l.mu.Lock()
 	t.nodeCount += int64(count)
 	t.nodeBytes += int64(size)
+	t.digest += digest
 	l.mu.Unlock()
 }
 
@@ -130,7 +132,7 @@ func (l *Loader) loadSessions(r *proto.Reader) {
 	}
 	l.hasSessions = true
 	l.tree.zxid.Store(r.Int64())
-	l.end = proto.Zxid(r.Int64())
+	l.end, l.tree.migrating = proto.Zxid(r.Int64()), r.Bool()
 	for n := r.Int32(); n > 0 && r.Err() == nil; n-- {
 		id := proto.SessionID(r.Int64())
 		l.tree.sessions[id] = readSession(r)
@@ -178,8 +180,10 @@ func (l *Loader) Finish() (*Tree, error) {
 		return nil, fmt.Errorf("%w: the snapshot needs the log through %v, which ends at %v",
 			ErrInconsistent, l.end, t.Zxid())
 	}
-	if n := t.find(t.key(root)); n == nil || n.lifetime != persistent {
-		return nil, fmt.Errorf("%w: there is no root", ErrInconsistent)
+	for _, path := range []string{rootPath, configPath} {
+		if n := t.find(t.key([]byte(path))); n == nil || n.lifetime != persistent {
+			return nil, fmt.Errorf("%w: there is no persistent node %s", ErrInconsistent, path)
+		}
 	}
 	for id, owned := range t.ephemerals {
 		if _, open := t.sessions[id]; len(owned) == 0 {

@@ -37,6 +37,8 @@ type Preparer struct {
 	pending  pendingNodes
 	sessions pendingSessions
 
+	migratingFrom proto.Zxid // the last transaction prepared to set the migration flag
+
 	// The transaction being prepared.
 	header proto.TxnHeader
 	who    *Credentials
@@ -101,6 +103,13 @@ func (p *Preparer) Prepare(batch *proto.Batch, zxid proto.Zxid, nowMs int64, req
 	if code != proto.OK {
 		p.change = proto.Change{Op: proto.OpError, Code: code}
 	}
+	p.emit(batch, p.change.Op, p.change.Append)
+}
+
+// Fail adds to batch the transaction that refuses a request with code, whatever the request holds.
+func (p *Preparer) Fail(batch *proto.Batch, zxid proto.Zxid, nowMs int64, req *Request, code proto.Code) {
+	p.begin(proto.TxnHeader{Session: req.Session, Cxid: req.Cxid, Zxid: zxid, TimeMs: nowMs})
+	p.change = proto.Change{Op: proto.OpError, Code: code}
 	p.emit(batch, p.change.Op, p.change.Append)
 }
 

@@ -66,11 +66,16 @@ func (p *Preparer) SessionOpen(id proto.SessionID) bool {
 	return ok
 }
 
-// OpenSession adds to batch the transaction that opens a session.
+// OpenSession adds to batch the transaction that opens a session. While the migration flag is set it
+// leaves out the password, so the one to tell the client is that of the applied session.
 func (p *Preparer) OpenSession(batch *proto.Batch, zxid proto.Zxid, nowMs int64, id proto.SessionID, s Session) {
 	p.begin(proto.TxnHeader{Session: id, Zxid: zxid, TimeMs: nowMs})
 	p.sessions.record(sessionChange{id, zxid, true})
-	p.emit(batch, proto.OpCreateSession, s.append)
+	if p.migrating() {
+		p.emit(batch, proto.OpCreateSession, func(dst []byte) []byte { return proto.AppendInt32(dst, s.TimeoutMs) })
+	} else {
+		p.emit(batch, proto.OpCreateSession, s.append)
+	}
 }
 
 // closeSession emits one transaction that ends the session and deletes all that it owns. From here on

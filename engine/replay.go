@@ -26,10 +26,14 @@ func (l *Loader) Replay(txn proto.Txn) error {
 
 func (l *Loader) replay(txn proto.Txn) error {
 	t, s := l.tree, &l.tree.txn
-	if failed, err := t.decode(txn); failed || err != nil {
+	failed, err := t.decode(txn)
+	exact := s.header.Zxid > l.end
+	if failed && exact {
+		t.applyMigration(txn)
+	}
+	if failed || err != nil {
 		return err
 	}
-	exact := s.header.Zxid > l.end
 	if s.header.Op == proto.OpCloseSession {
 		if exact {
 			s.addDeletes(slices.Values(t.ownedPaths(s.header.Session)))
@@ -61,7 +65,7 @@ func (l *Loader) replayChange(h *proto.TxnHeader, c *proto.Change) bool {
 		if parent == nil {
 			return false
 		}
-		parent.childChanged(h, c)
+		t.childChanged(to.parent, parent, h, c)
 	}
 	if h.Zxid <= l.stripeZxid[to.node.stripe] {
 		return true
@@ -74,9 +78,9 @@ func (l *Loader) replayChange(h *proto.TxnHeader, c *proto.Change) bool {
 	case isDelete(c.Op):
 		t.removeNode(to.node, n)
 	case c.Op == proto.OpSetACL:
-		t.replaceACL(n, c)
+		t.replaceACL(to.node, n, c)
 	case c.Op != proto.OpCheck:
-		t.replaceData(n, h, c)
+		t.replaceData(to.node, n, h, c)
 	}
 	return true
 }

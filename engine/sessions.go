@@ -15,6 +15,8 @@ type Session struct {
 	Password  proto.Password
 }
 
+const sessionBytes = 4 + len(proto.Password{})
+
 func (s *Session) append(dst []byte) []byte {
 	return append(proto.AppendInt32(dst, s.TimeoutMs), s.Password[:]...)
 }
@@ -47,7 +49,11 @@ func (t *Tree) applySession(txn proto.Txn) error {
 	switch h := &t.txn.header; h.Op {
 	case proto.OpCreateSession:
 		r := proto.NewReader(txn.Body())
-		t.sessions[h.Session] = readSession(&r)
+		if r.Len() == sessionBytes {
+			t.sessions[h.Session] = readSession(&r)
+		} else {
+			t.sessions[h.Session], t.migrating = Session{r.Int32(), derivedPassword(h.Session)}, true
+		}
 		return r.Err()
 	case proto.OpCloseSession:
 		delete(t.sessions, h.Session)

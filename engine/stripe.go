@@ -33,9 +33,13 @@ type key struct {
 	path   []byte
 	stripe int
 	hash   uint64
+	sum    uint64 // the xxhash, which also seeds the digest's terms
 }
 
-func (t *Tree) key(path []byte) key { return key{path, stripeOf(path), maphash.Bytes(t.seed, path)} }
+func (t *Tree) key(path []byte) key {
+	sum := xxhash.Sum64(path)
+	return key{path, int(sum % stripeCount), maphash.Bytes(t.seed, path), sum}
+}
 
 // find returns the node at k, or nil.
 func (t *Tree) find(k key) *node { return t.stripes[k.stripe].nodes.find(k.path, k.hash) }

@@ -47,11 +47,12 @@ func reserved(path []byte) bool {
 
 // A Tree is the state after some prefix of the history.
 type Tree struct {
-	seed    maphash.Seed
-	stripes *[stripeCount]stripe
-	acls    aclTable
-	dirs    handles[directory]
-	pins    pins
+	seed     maphash.Seed
+	stripes  *[stripeCount]stripe
+	acls     aclTable
+	dirs     handles[directory]
+	pins     pins
+	retained atomic.Int32 // calls of Retain less calls of Close
 
 	_    cacheLinePad
 	zxid atomic.Int64
@@ -66,6 +67,8 @@ type Tree struct {
 	capture    *Capture
 	nodeCount  int64
 	nodeBytes  int64 // paths and data
+	digest     uint64
+	migrating  bool
 
 	// The rest is the writer's alone.
 	memory      arena.Arena
@@ -100,15 +103,18 @@ func newBareTree() *Tree {
 }
 
 func (t *Tree) addReservedNodes() {
-	add := func(path string, acl proto.ACL) *node {
-		create := proto.Change{Op: proto.OpCreate, Path: []byte(path), Data: []byte{}, ACL: acl}
-		return t.insertNode(t.key(create.Path), &proto.TxnHeader{}, &create)
+	add := func(path string, acl proto.ACL, aversion int32) {
+		if k := t.key([]byte(path)); t.find(k) == nil {
+			n := newNode(&t.memory, k.path)
+			n.aversion = aversion
+			t.placeNode(k, n, []byte{}, acl)
+		}
 	}
-	add(rootPath, proto.OpenACL)
-	add(systemPath, proto.OpenACL)
-	add(quotaPath, proto.OpenACL)
+	add(rootPath, proto.OpenACL, 0)
+	add(systemPath, proto.OpenACL, 0)
+	add(quotaPath, proto.OpenACL, 0)
 	readOnly := proto.MakeACL(proto.Grant{Perms: proto.PermRead, Scheme: []byte(schemeWorld), ID: []byte(idAnyone)})
-	add(configPath, readOnly).aversion = -1
+	add(configPath, readOnly, -1)
 }
 
 // Zxid returns the last transaction applied.
@@ -128,8 +134,14 @@ func (t *Tree) Bytes() int64 {
 	return t.nodeBytes + t.nodeCount*minStoredNodeBytes
 }
 
-// Close frees the tree's memory. Nothing may be using the tree, or use it afterwards.
+// Retain makes the tree outlast one more Close. Any goroutine may call it while the tree is open.
+func (t *Tree) Retain() { t.retained.Add(1) }
+
+// Close ends the caller's use of the tree. The call that no Retain matches frees its memory.
 func (t *Tree) Close() {
+	if t.retained.Add(-1) != -1 {
+		return
+	}
 	t.stripes = nil
 	t.memory.Close()
 }

@@ -1,0 +1,83 @@
+package engine
+
+import (
+	"fmt"
+
+	"github.com/paddock-zk/paddock/proto"
+)
+
+// A Record is all that is stored about one node, for moving trees to and from other formats.
+type Record struct {
+	Path, Data          []byte
+	ACL                 proto.ACL
+	Czxid, Mzxid, Pzxid proto.Zxid
+	Ctime, Mtime        int64
+	Version, Aversion   int32
+	Creates             int32 // children ever created
+
+	// At most one of these is set, and none for a persistent node.
+	Session   proto.SessionID
+	TTLMs     int64
+	Container bool
+}
+
+func (r *Record) lifetime() (life lifetime, owner int64) {
+	switch {
+	case r.Container:
+		return container, 0
+	case r.TTLMs != 0:
+		return timed, r.TTLMs
+	case r.Session != 0:
+		return ephemeral, int64(r.Session)
+	}
+	return persistent, 0
+}
+
+// A Builder makes a tree from the state of a ZooKeeper server, so the tree has the migration flag set.
+type Builder struct{ loader Loader }
+
+// NewBuilder begins a tree whose last transaction is zxid, which may be the start of an epoch.
+func NewBuilder(zxid proto.Zxid) *Builder {
+	t := newBareTree()
+	t.zxid.Store(int64(zxid))
+	t.migrating = true
+	return &Builder{Loader{tree: t, settled: true}}
+}
+
+// AddSession adds an open session, with the password that ZooKeeper gave it.
+func (b *Builder) AddSession(id proto.SessionID, timeoutMs int32) {
+	b.loader.tree.sessions[id] = Session{timeoutMs, derivedPassword(id)}
+}
+
+// AddNode adds a copy of a node, whose parent must have been added.
+func (b *Builder) AddNode(r *Record) error {
+	t := b.loader.tree
+	life, owner := r.lifetime()
+	if len(r.Path) == 0 || r.Path[0] != '/' || r.Creates < 0 || !wellFormedACL(r.ACL) ||
+		reserved(r.Path) && life != persistent {
+		return fmt.Errorf("%w: node %q has an impossible path, cversion, ACL or type", proto.ErrMalformed, r.Path)
+	}
+	k := t.key(r.Path)
+	if t.find(k) != nil {
+		return fmt.Errorf("%w: node %q comes twice", ErrInconsistent, r.Path)
+	}
+	if len(r.Path) > 1 {
+		if parent := t.find(t.key(proto.Parent(r.Path))); parent == nil || parent.lifetime == ephemeral {
+			return fmt.Errorf("%w: the parent of node %q is missing or ephemeral", ErrInconsistent, r.Path)
+		}
+	}
+	n := newNode(&t.memory, r.Path)
+	n.czxid, n.mzxid, n.pzxid, n.ctime, n.mtime = r.Czxid, r.Mzxid, r.Pzxid, r.Ctime, r.Mtime
+	n.version, n.aversion, n.creates, n.lifetime, n.owner = r.Version, r.Aversion, r.Creates, life, owner
+	t.placeNode(k, n, r.Data, r.ACL)
+	return nil
+}
+
+// Finish returns the tree. Those nodes that every tree has are added if they are missing.
+func (b *Builder) Finish() (*Tree, error) {
+	b.loader.tree.addReservedNodes()
+	return b.loader.Finish()
+}
+
+// Close frees what was added, unless Finish has handed it over.
+func (b *Builder) Close() { b.loader.Close() }
