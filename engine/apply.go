@@ -156,7 +156,7 @@ func (t *Tree) applyChange(c *proto.Change, to *target, result *Result) error {
 	switch {
 	case c.Op.IsCreate():
 		parent := t.find(to.parent)
-		if parent == nil || parent.lifetime == ephemeral {
+		if parent == nil || parent.lifetime == ephemeral || c.Ephemeral && !t.sessionOpen(h.Session) {
 			return misfit(c)
 		}
 		n = t.insertNode(to.node, h, c)

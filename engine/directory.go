@@ -107,8 +107,8 @@ func (t *Tree) buildIndexes() error {
 			continue
 		}
 		parent := t.find(t.key(proto.Parent(n.path())))
-		if parent == nil {
-			return fmt.Errorf("%w: node %q has no parent", ErrInconsistent, n.path())
+		if parent == nil || parent.lifetime == ephemeral {
+			return fmt.Errorf("%w: node %q has no parent that may have children", ErrInconsistent, n.path())
 		}
 		if parent.children == 0 {
 			t.directoryOf(parent)

@@ -62,8 +62,7 @@ func (p *Preparer) SessionOpen(id proto.SessionID) bool {
 	if change, ok := p.sessions.latest[id]; ok {
 		return change.open
 	}
-	_, ok := p.tree.sessions[id]
-	return ok
+	return p.tree.sessionOpen(id)
 }
 
 // OpenSession adds to batch the transaction that opens a session. While the migration flag is set it

@@ -33,6 +33,11 @@ func (t *Tree) Session(id proto.SessionID) (Session, bool) {
 	return s, ok
 }
 
+func (t *Tree) sessionOpen(id proto.SessionID) bool {
+	_, open := t.sessions[id]
+	return open
+}
+
 // Sessions yields the open sessions in order of id. Only the writer may call it.
 func (t *Tree) Sessions() iter.Seq2[proto.SessionID, Session] {
 	return func(yield func(proto.SessionID, Session) bool) {
