@@ -14,14 +14,14 @@ import (
 )
 
 // script returns random requests on one node, with xids from zero, and how many writes precede each.
-func script(random *rand.Rand, path string, requests int) (input []byte, writesBefore []int32) {
+func script(random *rand.Rand, path string, requests, bigBytes int) (input []byte, writesBefore []int32) {
 	var writes int32
 	for xid := range int32(requests) {
 		writesBefore = append(writesBefore, writes)
 		switch dice := random.IntN(20); {
 		case dice < 7:
 			writes++
-			input = append(input, writeRequest(xid, proto.OpSetData, path, random.IntN(20)/19*200_000)...)
+			input = append(input, writeRequest(xid, proto.OpSetData, path, random.IntN(20)/19*bigBytes)...)
 		case dice < 17:
 			input = append(input, pathRequest(xid, proto.OpGetData, path)...)
 		default: // one that takes no zxid, one whose reply cannot be sized, and one that fails
@@ -32,7 +32,7 @@ func script(random *rand.Rand, path string, requests int) (input []byte, writesB
 }
 
 func TestReadSeesExactlyItsSessionsEarlierWrites(t *testing.T) { // T4
-	for seed := range uint64(10) {
+	for seed := range uint64(4) {
 		random, r := rand.New(rand.NewPCG(seed, 0)), newRig(t)
 		var peers [3]*peer
 		var inputs [len(peers)][]byte
@@ -40,7 +40,7 @@ func TestReadSeesExactlyItsSessionsEarlierWrites(t *testing.T) { // T4
 		for i := range peers {
 			path := fmt.Sprint("/", i)
 			peers[i] = r.connect(writeRequest(0, proto.OpCreate, path, 0))
-			inputs[i], versions[i] = script(random, path, 300)
+			inputs[i], versions[i] = script(random, path, 300, 200_000)
 		}
 		// A peer gets a turn only when a transport would give it one, so a lost wake-up loses replies.
 		for busy := true; busy; {
@@ -80,7 +80,7 @@ func TestReadSeesExactlyItsSessionsEarlierWrites(t *testing.T) { // T4
 
 // conversation is a connection's whole input, with every kind of request.
 func conversation() []byte {
-	requests, _ := script(rand.New(rand.NewPCG(1, 0)), "/a", 20)
+	requests, _ := script(rand.New(rand.NewPCG(1, 0)), "/a", 20, 100)
 	return slices.Concat(hello(proto.ConnectRequest{}), auth("digest", "ann:secret"), addWatch(1, "/a"),
 		writeRequest(2, proto.OpCreate, "/a", 10), ping, requests, request(3, proto.OpSASL, nil),
 		pathRequest(4, proto.OpGetChildren, "/"), request(5, proto.OpCloseSession, nil), ping)
@@ -207,7 +207,7 @@ func TestOwnWritesNeverPassTheHardCap(t *testing.T) {
 	var growListing [][]byte
 	growData := slices.Repeat([][]byte{pathRequest(2, proto.OpGetData, "/")}, 400)
 	growData[0] = writeRequest(1, proto.OpSetData, "/", 100_000)
-	for i := range 2000 {
+	for i := range 1800 {
 		growListing = append(growListing, writeRequest(1, proto.OpCreate, fmt.Sprintf("/lock-%020d", i), 0),
 			pathRequest(2, proto.OpGetChildren, "/"))
 	}

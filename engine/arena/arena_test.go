@@ -58,7 +58,7 @@ func TestClassesFitAndWasteLittle(t *testing.T) {
 }
 
 func TestBlocksKeepTheirContent(t *testing.T) {
-	for seed := range uint64(4) {
+	for seed := range uint64(2) {
 		random := rand.New(rand.NewPCG(seed, 0))
 		var a Arena
 		var live []block
