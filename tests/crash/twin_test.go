@@ -171,7 +171,9 @@ func TestAFaultAtEachFileOperationLosesNothing(t *testing.T) {
 				return false
 			})
 			t.Logf("struck %+v", struck)
-			for _, want := range []target{{log: true}, {log: true, sync: true}, {snapshot: true}, {snapshot: true, sync: true}} {
+			for _, want := range []target{
+				{log: true}, {log: true, sync: true}, {snapshot: true}, {snapshot: true, sync: true},
+			} {
 				if struck[want] == 0 && !testing.Short() {
 					t.Errorf("no fault struck %+v", want)
 				}

@@ -96,7 +96,7 @@ func (w *writer) burst(addr string, answers *atomic.Int64) error {
 		}
 		st, body := w.inFlight[0], proto.NewReader(reply.Body)
 		if op, _ := body.Step(); reply.Code != proto.OK || st.op == proto.OpMulti && op == proto.OpError {
-			return fmt.Errorf("%s: a valid %v failed: %v %x", w.root, st.op, reply.Code, reply.Body)
+			return fmt.Errorf("%s: a valid %v failed: %w %x", w.root, st.op, reply.Code, reply.Body)
 		}
 		if w.acked, w.inFlight = st.after, w.inFlight[1:]; st.mark != "" {
 			w.lastMark = st.mark

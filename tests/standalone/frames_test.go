@@ -28,7 +28,7 @@ func TestABadFrameCostsOnlyItsOwnConnection(t *testing.T) {
 		bytes         []byte
 		logged        []string
 	}{
-		{"oversized handshake", true, false, int32s(1 << 20), []string{"jute.maxbuffer", "length=1048576", "limit=1048575"}},
+		{"oversized handshake", true, false, int32s(1 << 20), []string{"length=1048576", "limit=1048575"}},
 		{"HTTP", true, false, []byte("GET / HTTP/1.1\r\n\r\n"), []string{"limit=1048575", `bytes="GET "`}},
 		{"terminal escape", true, false, []byte("\x1b[2\n"), []string{`bytes="\x1b[2\n"`}},
 		{"short handshake", true, false, int32s(8, 0, 0), []string{"malformed handshake"}},

@@ -135,7 +135,8 @@ func TestAFileSizeLimitStopsTheServerAndLosesNothing(t *testing.T) {
 // keepsAlive reports whether the server's end of a connection has its keep-alive timer running.
 func keepsAlive(t *testing.T, socket net.Conn) bool {
 	t.Helper()
-	ends := fmt.Sprintf(":%04X 0100007F:%04X 01 ", socket.RemoteAddr().(*net.TCPAddr).Port, socket.LocalAddr().(*net.TCPAddr).Port)
+	theirs, ours := socket.RemoteAddr().(*net.TCPAddr), socket.LocalAddr().(*net.TCPAddr)
+	ends := fmt.Sprintf(":%04X 0100007F:%04X 01 ", theirs.Port, ours.Port)
 	var timer string
 	eventually(t, "the connection to fall idle", func() bool {
 		table, err := os.ReadFile("/proc/net/tcp")

@@ -58,7 +58,8 @@ func stopUnderLoad(t *testing.T, addr string, stop func() error) int32 {
 			for {
 				var xids []int32
 				for range 20 {
-					xids = append(xids, queueSet(c, "/n", megabyte[:20_000]), c.Queue(proto.OpGetData, client.AppendRead(nil, "/n", true)))
+					xids = append(xids, queueSet(c, "/n", megabyte[:20_000]))
+					xids = append(xids, c.Queue(proto.OpGetData, client.AppendRead(nil, "/n", true)))
 				}
 				if c.Flush() != nil {
 					return
@@ -91,7 +92,8 @@ func wantCleanRestart(t *testing.T, addr, log string, acked int32) {
 	if _, stat, err := dial(t, addr).Get("/n"); err != nil || stat.Version < acked {
 		t.Errorf("%d writes of %d are left: %v", stat.Version, acked, err)
 	}
-	if !strings.Contains(log, "msg=stopped") || strings.Contains(log, "level=ERROR") || strings.Contains(log, "unfinished") {
+	if !strings.Contains(log, "msg=stopped") ||
+		strings.Contains(log, "level=ERROR") || strings.Contains(log, "unfinished") {
 		t.Errorf("the stop was not clean:\n%s", log)
 	}
 }

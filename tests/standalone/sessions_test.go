@@ -124,11 +124,13 @@ func TestAPauseOfTheServerExpiresNobody(t *testing.T) { // Q4
 	const timeout = 2 * time.Second
 	connected, away := dialFor(t, p.Addr, timeout), dialFor(t, p.Addr, timeout)
 	away.Drop()
+	// Let ticks pass, or the first after the pause would renew both for their handshakes.
+	outwait(t, p.Addr, 100*time.Millisecond, func() {})
 	must(t, p.Signal(syscall.SIGSTOP))
-	time.Sleep(timeout + timeout/2) // the pause under test
+	time.Sleep(timeout + timeout/4) // the pause under test
 	must(t, p.Signal(syscall.SIGCONT))
 	// Neither has spoken, and the server has now had ticks in which to judge them.
-	outwait(t, p.Addr, 200*time.Millisecond, func() {})
+	outwait(t, p.Addr, 100*time.Millisecond, func() {})
 	wantServed(t, connected)
 	wantServed(t, resume(t, away, p.Addr))
 }
