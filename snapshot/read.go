@@ -97,69 +97,105 @@ func (r *Reader) Verify(ctx context.Context) error {
 // A job is one section on its way to a worker. Jobs are reused, which bounds memory.
 type job struct {
 	offset          int64
-	sum             uint64
-	stored, section []byte
+	record, section []byte // as stored, head included; expanded
 }
 
-// Load passes each section to load, from as many goroutines as workers, and so in order if that is 1.
-// A section is valid only during the call. The file is read in order by the caller's goroutine.
+// Load passes each section to load, from as many goroutines as workers. A section is valid only
+// during the call. The file is read in order by the caller's goroutine, which with one worker does
+// everything, so that even a failure takes the same file operations every time.
 // If load refuses a section, the error is disk.ErrCorrupt.
 func (r *Reader) Load(ctx context.Context, workers int, load func(section []byte) error) error {
+	idle := make(chan *job, workers+1)
+	if workers == 1 {
+		idle <- new(job)
+		return r.readSections(ctx, idle, func(j *job) error {
+			idle <- j
+			return r.decode(j, load)
+		})
+	}
 	group, ctx := errgroup.WithContext(ctx)
 	group.SetLimit(workers)
-	idle := make(chan *job, workers+1)
 	for range cap(idle) {
 		idle <- new(job)
 	}
-	readErr := r.readSections(ctx, idle, func(j *job) {
+	readErr := r.readSections(ctx, idle, func(j *job) error {
 		group.Go(func() error {
 			defer func() { idle <- j }()
 			return r.decode(j, load)
 		})
+		return nil
 	})
 	return cmp.Or(group.Wait(), readErr)
 }
 
-func (r *Reader) readSections(ctx context.Context, idle <-chan *job, start func(*job)) error {
-	var count uint64
-	heads, head := xxhash.New(), make([]byte, sectionHeadBytes)
-	offset, limit := int64(headerBytes), r.Bytes-endBytes
-	for ; offset < limit; count++ {
+func (r *Reader) readSections(ctx context.Context, idle <-chan *job, start func(*job) error) error {
+	for c := r.newCursor(); ; {
 		if err := ctx.Err(); err != nil {
 			return err
 		}
-		if err := disk.ReadAt(r.file, r.path, head, offset); err != nil {
-			return err
-		}
-		size := int64(binary.BigEndian.Uint64(head))
-		if size < 0 || size > limit-offset-sectionHeadBytes {
-			return r.corrupt(offset, "a section runs past the end of the file")
-		}
-		_, _ = heads.Write(head)
 		j := <-idle
-		j.offset, j.sum = offset, binary.BigEndian.Uint64(head[8:])
-		j.stored = slices.Grow(j.stored[:0], int(size))[:size]
-		if err := disk.ReadAt(r.file, r.path, j.stored, offset+sectionHeadBytes); err != nil {
+		if ok, err := c.next(j); !ok {
 			return err
 		}
-		start(j)
-		offset += sectionHeadBytes + size
+		if err := start(j); err != nil {
+			return err
+		}
 	}
-	if count != r.count || heads.Sum64() != r.headsSum {
-		return r.corrupt(limit, "the sections are not those that the end record lists")
+}
+
+// A cursor walks through the sections.
+type cursor struct {
+	*Reader
+	offset int64
+	seen   uint64
+	heads  *xxhash.Digest
+}
+
+func (r *Reader) newCursor() *cursor {
+	return &cursor{Reader: r, offset: headerBytes, heads: xxhash.New()}
+}
+
+// next reads a section into j. After the last it checks them all against the end record.
+func (c *cursor) next(j *job) (ok bool, err error) {
+	limit := c.Bytes - endBytes
+	if c.offset >= limit {
+		if c.seen != c.count || c.heads.Sum64() != c.headsSum {
+			return false, c.corrupt(limit, "the sections are not those that the end record lists")
+		}
+		return false, nil
+	}
+	head := slices.Grow(j.record[:0], sectionHeadBytes)[:sectionHeadBytes]
+	if err := disk.ReadAt(c.file, c.path, head, c.offset); err != nil {
+		return false, err
+	}
+	size := int64(binary.BigEndian.Uint64(head))
+	if size < 0 || size > limit-c.offset-sectionHeadBytes {
+		return false, c.corrupt(c.offset, "a section runs past the end of the file")
+	}
+	_, _ = c.heads.Write(head)
+	j.offset, j.record = c.offset, slices.Grow(head, int(size))[:sectionHeadBytes+size]
+	c.offset, c.seen = c.offset+int64(len(j.record)), c.seen+1
+	err = disk.ReadAt(c.file, c.path, j.record[sectionHeadBytes:], j.offset+sectionHeadBytes)
+	return err == nil, err
+}
+
+func (r *Reader) checkSum(j *job) error {
+	if xxhash.Sum64(j.record[sectionHeadBytes:]) != binary.BigEndian.Uint64(j.record[8:]) {
+		return r.corrupt(j.offset, "bad checksum in a section")
 	}
 	return nil
 }
 
 func (r *Reader) decode(j *job, load func([]byte) error) error {
-	if xxhash.Sum64(j.stored) != j.sum {
-		return r.corrupt(j.offset, "bad checksum in a section")
+	if err := r.checkSum(j); err != nil {
+		return err
 	}
-	size, err := s2.DecodedLen(j.stored)
-	if err != nil || size > maxExpansion*len(j.stored) {
+	stored := j.record[sectionHeadBytes:]
+	size, err := s2.DecodedLen(stored)
+	if err != nil || size > maxExpansion*len(stored) {
 		return r.corrupt(j.offset, "a section has an impossible length")
 	}
-	if j.section, err = s2.Decode(slices.Grow(j.section[:0], size), j.stored); err == nil {
+	if j.section, err = s2.Decode(slices.Grow(j.section[:0], size), stored); err == nil {
 		err = load(j.section)
 	}
 	if err != nil {

@@ -1,6 +1,7 @@
 package snapshot
 
 import (
+	"cmp"
 	"context"
 	"encoding/binary"
 	"fmt"
@@ -26,26 +27,42 @@ type Source interface {
 	Range() (start, end proto.Zxid)
 }
 
+// A Writer fills an empty file, and syncs it as it goes. The last sync is left to the caller.
+type Writer struct {
+	File            disk.File
+	written, synced int64
+}
+
+func (w *Writer) Write(b []byte) (n int, err error) {
+	for piece := range slices.Chunk(b, syncEveryBytes) {
+		if _, err := w.File.WriteAt(piece, w.written); err != nil {
+			return n, err
+		}
+		n, w.written = n+len(piece), w.written+int64(len(piece))
+		if w.written-w.synced >= syncEveryBytes {
+			if err := w.File.Sync(); err != nil {
+				return n, err
+			}
+			w.synced = w.written
+		}
+	}
+	return n, nil
+}
+
+func encodeHeader(id uint64, begun time.Time) []byte {
+	return seal(binary.BigEndian.AppendUint32([]byte(magic), version), id, uint64(begun.UnixMilli()))
+}
+
 // Write streams src into the empty file f. The last sync is left to the caller.
 func Write(ctx context.Context, f disk.File, id uint64, now time.Time, src Source) (Info, error) {
-	info := Info{ID: id, Time: time.UnixMilli(now.UnixMilli())}
-	var synced int64
+	info, w := Info{ID: id, Time: time.UnixMilli(now.UnixMilli())}, Writer{File: f}
 	write := func(b []byte) error {
-		for piece := range slices.Chunk(b, syncEveryBytes) {
-			if _, err := f.WriteAt(piece, info.Bytes); err != nil {
-				return err
-			}
-			if info.Bytes += int64(len(piece)); info.Bytes-synced >= syncEveryBytes {
-				if err := f.Sync(); err != nil {
-					return err
-				}
-				synced = info.Bytes
-			}
-		}
-		return ctx.Err()
+		n, err := w.Write(b)
+		info.Bytes += int64(n)
+		return cmp.Or(err, ctx.Err())
 	}
 
-	if err := write(seal(binary.BigEndian.AppendUint32([]byte(magic), version), id, uint64(now.UnixMilli()))); err != nil {
+	if err := write(encodeHeader(id, now)); err != nil {
 		return Info{}, err
 	}
 	var count uint64

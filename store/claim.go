@@ -17,10 +17,7 @@ import (
 
 // claim creates and locks Paddock's folder in both directories, once it is sure that it may.
 func (s *Store) claim() error {
-	halves := []struct{ key, dir, lock string }{
-		{"dataDir", s.opts.DataDir, dataLock},
-		{"dataLogDir", s.opts.LogDir, logLock},
-	}
+	halves := s.opts.halves()
 	for _, half := range halves {
 		if half.dir == "" {
 			return fmt.Errorf("%w: %s is not set", ErrMissing, half.key)
@@ -39,19 +36,24 @@ func (s *Store) claim() error {
 		}
 	}
 	for _, half := range halves {
-		dir := filepath.Join(half.dir, folder)
-		if err := disk.MkdirAll(s.fs, dir); err != nil {
-			return fmt.Errorf("cannot use %s %s: %w", half.key, half.dir, err)
+		if err := s.lock(half); err != nil {
+			return err
 		}
-		lock, err := s.fs.Lock(filepath.Join(dir, half.lock))
-		if errors.Is(err, disk.ErrLocked) {
-			return fmt.Errorf("%s %s is in use (%w); stop the other server, or give each its own directory",
-				half.key, half.dir, err)
-		} else if err != nil {
-			return fmt.Errorf("cannot use %s %s: %w", half.key, half.dir, err)
-		}
-		s.locks = append(s.locks, lock)
 	}
+	return nil
+}
+
+func (s *Store) lock(h half) error {
+	if err := disk.MkdirAll(s.fs, h.home()); err != nil {
+		return fmt.Errorf("cannot use %s %s: %w", h.key, h.dir, err)
+	}
+	lock, err := s.fs.Lock(filepath.Join(h.home(), h.lock))
+	if errors.Is(err, disk.ErrLocked) {
+		return fmt.Errorf("%s %s is in use (%w); stop the other server, or give each its own directory", h.key, h.dir, err)
+	} else if err != nil {
+		return fmt.Errorf("cannot use %s %s: %w", h.key, h.dir, err)
+	}
+	s.locks = append(s.locks, lock)
 	return nil
 }
 

@@ -64,12 +64,12 @@ func (s *server) outlive(fs *twin.FS, opts Options) error {
 
 // checkHistory checks that the log has no gap, and that every snapshot could be fallen back on.
 func (s *server) checkHistory() error {
-	h := must(s.takeStock())
+	h := must(s.live().takeStock())
 	from := h.extents[0].Prev
 	for _, info := range h.snapshots {
 		from = min(from, info.Start)
 	}
-	return must(wal.Scan(s.walDir())).Read(from, func(proto.Batch) error { return nil })
+	return must(wal.Scan(s.live().walDir())).Read(from, func(proto.Batch) error { return nil })
 }
 
 // sweep makes f strike at each operation of run in turn, and returns what went wrong.
@@ -111,9 +111,9 @@ func TestTheSweepReachesFuzzySnapshotsAndPurging(t *testing.T) {
 	s := new(server)
 	defer s.forget()
 	check(s.life(twin.New(1), twoDirs))
-	ends := must(s.listSnapshots())
-	oldest := s.known[ends[0]]
-	err := must(wal.Scan(s.walDir())).Read(0, nil)
+	ends := must(s.live().listSnapshots())
+	oldest := s.live().known[ends[0]]
+	err := must(wal.Scan(s.live().walDir())).Read(0, nil)
 	if len(ends) != minSnapshots || oldest.Start >= oldest.End || !errors.Is(err, wal.ErrPurged) {
 		t.Errorf("snapshots end at %v, the oldest is %+v, and reading the whole log gives %v", ends, oldest, err)
 	}
@@ -143,7 +143,7 @@ func TestAFaultAtEachOperationOfRecoveryLosesNothing(t *testing.T) {
 	wreck := func(s *server, seed uint64) *twin.FS {
 		fs := twin.New(seed)
 		check(s.start(fs, twoDirs), s.write(3), s.snapshot(), s.write(3), s.snapshot())
-		flipBit(fs, s.snapshotPath(must(s.listSnapshots())[1]), 500)
+		flipBit(fs, s.live().snapshotPath(must(s.live().listSnapshots())[1]), 500)
 		fs.CutPowerAt(fs.Ops() + 3 + int(seed%8))
 		_ = s.snapshot()
 		return fs.Crash()

@@ -104,6 +104,8 @@ func (s *server) start(fs disk.FS, opts Options) error {
 
 var errBroken = errors.New("broken promise")
 
+func (s *Store) live() *generation { return s.current.Load() }
+
 func (s *server) forget() {
 	if s.tree != nil {
 		s.tree.Close()

@@ -1,94 +1,114 @@
 package store
 
 import (
-	"crypto/rand"
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"io"
 	"io/fs"
 	"path/filepath"
 
 	"github.com/paddock-zk/paddock/disk"
+	"github.com/paddock-zk/paddock/proto"
 	"github.com/paddock-zk/paddock/wal"
 )
 
-// identify reads the manifest and checks that the log belongs with it.
+// identify returns the generation to recover, with all its folders and files in place.
+func (s *Store) identify() (*generation, error) {
+	g, err := s.matchHalves()
+	if s.opts.Member && (errors.Is(err, ErrMissing) || errors.Is(err, disk.ErrForeign)) {
+		g, err = s.startBlank(err)
+	}
+	if err != nil {
+		return nil, err
+	}
+	isNew := g.manifest.starts == 0
+	if isNew {
+		// Even one that was just read is written: a killed process may have left it unsynced.
+		if err := g.writeManifest(); err != nil {
+			return nil, err
+		}
+	}
+	// For a used directory this restores a deleted snapshot folder, and syncs the manifest's name
+	// and a log that was moved here.
+	if err := g.makeFolders(); err != nil || !isNew {
+		return g, err
+	}
+	if err := g.writeEpochs(proto.Epochs{}); err != nil {
+		return nil, err
+	}
+	return g, wal.Create(g.walDir(), 0)
+}
+
+// matchHalves reads the manifest and checks that the log belongs with it. It changes nothing.
 //
 //	manifest     the log's identity          verdict
 //	none         no log and no snapshots     new: as for 0 starts, with a random id
 //	none         a log or snapshots          the manifest is missing
+//	any          any, but it is set aside    the manifest is stale
 //	any          another id or generation    foreign
 //	0 starts     none, or ours               create whatever is not there yet
 //	n starts     none                        the log is missing
 //	n starts     fewer starts                the log is a stale copy
 //	n starts     n or more                   good; countStart writes the log's copy first
-func (s *Store) identify() (err error) {
-	if s.manifest, err = readManifest(s.fs, s.manifestPath()); errors.Is(err, fs.ErrNotExist) {
-		err = s.chooseIdentity()
+func (s *Store) matchHalves() (*generation, error) {
+	m, err := readText(s.fs, s.opts.manifestPath(), parseManifest)
+	if errors.Is(err, fs.ErrNotExist) {
+		return s.startNew()
+	} else if err != nil {
+		return nil, err
 	}
-	if err != nil {
-		return err
+	g := s.newGeneration(m)
+	for _, h := range s.opts.halves() {
+		marker := h.generationDir(m.generation) + setAsideSuffix
+		if found, err := s.find(h.home(), filepath.Base(marker)); err != nil {
+			return nil, err
+		} else if found != "" {
+			return nil, fmt.Errorf("%w: %s names data that has since been set aside, as %s shows; correct dataDir and dataLogDir",
+				ErrMissing, s.opts.manifestPath(), marker)
+		}
 	}
-	isNew, logPath := s.manifest.starts == 0, s.walDir().Path
-	identity, err := readManifest(s.fs, s.identityPath())
+	logPath := g.walDir().Path
+	identity, err := readText(s.fs, g.identityPath(), parseManifest)
 	switch {
-	case errors.Is(err, fs.ErrNotExist) && isNew:
+	case errors.Is(err, fs.ErrNotExist) && m.starts == 0:
 	case errors.Is(err, fs.ErrNotExist):
-		return fmt.Errorf("%w: dataDir %s has been used, but its log is not here: there is no %s. If dataLogDir was added, "+
-			"changed or removed, move the folder %s here from its old place; otherwise mount its disk or restore a backup",
-			ErrMissing, s.opts.DataDir, s.identityPath(), filepath.Base(logPath))
+		return nil, fmt.Errorf("%w: dataDir %s has been used, but its log is not here: there is no %s. If dataLogDir was "+
+			"added, changed or removed, move the folder %s here from its old place; otherwise mount its disk or restore a backup",
+			ErrMissing, s.opts.DataDir, g.identityPath(), filepath.Base(logPath))
 	case err != nil:
-		return err
-	case identity.id != s.manifest.id || identity.generation != s.manifest.generation:
-		return fmt.Errorf("%w: the log in %s does not belong with dataDir %s; correct dataDir or dataLogDir",
+		return nil, err
+	case identity.id != m.id || identity.generation != m.generation:
+		return nil, fmt.Errorf("%w: the log in %s does not belong with dataDir %s; correct dataDir or dataLogDir",
 			disk.ErrForeign, logPath, s.opts.DataDir)
-	case identity.starts < s.manifest.starts:
-		return fmt.Errorf("%w: the log in %s is a stale copy, last used at start %d of %d; "+
-			"set dataLogDir to where the server last ran", ErrMissing, logPath, identity.starts, s.manifest.starts)
+	case identity.starts < m.starts:
+		return nil, fmt.Errorf("%w: the log in %s is a stale copy, last used at start %d of %d; "+
+			"set dataLogDir to where the server last ran", ErrMissing, logPath, identity.starts, m.starts)
 	}
-	if isNew {
-		// Even one that was just read is written: a killed process may have left it unsynced.
-		if err := disk.WriteFile(s.fs, s.manifestPath(), s.manifest.encode()); err != nil {
-			return err
-		}
-	}
-	s.manifest.starts = max(s.manifest.starts, identity.starts)
-	// For a used directory this restores a deleted snapshot folder, and syncs a log that was moved here.
-	for _, dir := range []string{s.snapshotDir(), logPath} {
-		if err := disk.MkdirAll(s.fs, dir); err != nil {
-			return err
-		}
-	}
-	if s.manifest.starts == 0 {
-		return wal.Create(s.walDir())
-	}
-	return nil
+	g.manifest.starts = max(m.starts, identity.starts)
+	return g, nil
 }
 
-func (s *Store) chooseIdentity() error {
+func (s *Store) startNew() (*generation, error) {
 	// Both kinds are sought in both places, or swapped directories would pass for new ones.
-	for _, dir := range []string{s.opts.DataDir, s.opts.LogDir} {
-		found, err := s.find(filepath.Join(dir, folder), snapshotsPrefix, logPrefix)
+	for _, h := range s.opts.halves() {
+		found, err := s.find(h.home(), snapshotsPrefix, logPrefix)
 		if err != nil {
-			return err
+			return nil, err
 		}
 		if found != "" {
-			return fmt.Errorf("%w: %s exists, but %s does not; correct dataDir, mount its disk or restore a backup",
-				ErrMissing, found, s.manifestPath())
+			return nil, fmt.Errorf("%w: %s exists, but %s does not; correct dataDir, mount its disk or restore a backup",
+				ErrMissing, found, s.opts.manifestPath())
 		}
 	}
-	var id [8]byte
-	_, _ = rand.Read(id[:]) // It never fails.
-	s.manifest = manifest{id: binary.BigEndian.Uint64(id[:]), generation: 1}
 	s.opts.Logger.Info("no data found; starting with an empty tree", "dataDir", s.opts.DataDir, "dataLogDir", s.opts.LogDir)
-	return nil
+	return s.chooseIdentity(1)
 }
 
-// countStart records a start in both halves. The log's goes first, so it is never the one behind.
-func (s *Store) countStart() error {
-	s.manifest.starts++
-	if err := disk.WriteFile(s.fs, s.identityPath(), s.manifest.encode()); err != nil {
-		return err
+func (s *Store) chooseIdentity(number uint64) (*generation, error) {
+	var id [8]byte
+	if _, err := io.ReadFull(s.opts.Random, id[:]); err != nil {
+		return nil, fmt.Errorf("cannot draw an id for the data directory: %w", err)
 	}
-	return disk.WriteFile(s.fs, s.manifestPath(), s.manifest.encode())
+	return s.newGeneration(manifest{id: binary.BigEndian.Uint64(id[:]), generation: number}), nil
 }

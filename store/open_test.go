@@ -73,11 +73,11 @@ func TestMeddlingIsHarmlessOrRefused(t *testing.T) {
 		"directories swapped": {func(s *site) {
 			s.opts.DataDir, s.opts.LogDir = s.opts.LogDir, s.opts.DataDir
 		}, ErrMissing, "correct dataDir"},
-		"manifest deleted":         {func(s *site) { remove(s.manifestPath()) }, ErrMissing, "manifest"},
+		"manifest deleted":         {func(s *site) { remove(s.opts.manifestPath()) }, ErrMissing, "manifest"},
 		"log deleted":              {func(s *site) { remove(s.opts.LogDir) }, ErrMissing, "its log is not here"},
 		"segments deleted":         {func(s *site) { remove(s.segments...) }, disk.ErrCorrupt, "is missing"},
 		"newest segment deleted":   {func(s *site) { remove(s.segments[len(s.segments)-1]) }, disk.ErrCorrupt, "is missing"},
-		"snapshots deleted":        {func(s *site) { remove(s.snapshotDir()) }, ErrMissing, "no intact snapshot"},
+		"snapshots deleted":        {func(s *site) { remove(s.live().snapshotDir()) }, ErrMissing, "no intact snapshot"},
 		"newest snapshots deleted": {func(s *site) { remove(s.snapshots[1:]...) }, nil, "recovered"},
 		"newest snapshot damaged":  {func(s *site) { flipBit(disk.OS{}, s.snapshots[2], 999) }, nil, "level=ERROR"},
 		"all snapshots damaged": {func(s *site) {
@@ -89,7 +89,7 @@ func TestMeddlingIsHarmlessOrRefused(t *testing.T) {
 			remove(slices.Concat(s.segments[1:], must(filepath.Glob(s.path("log/paddock/log-1/newest-*"))))...)
 		}, disk.ErrCorrupt, "but had reached"},
 		"log moved in with the data": {func(s *site) {
-			check(os.Rename(s.walDir().Path, s.path("data/paddock/log-1")), os.Symlink(s.path("data"), s.path("link")))
+			check(os.Rename(s.live().walDir().Path, s.path("data/paddock/log-1")), os.Symlink(s.path("data"), s.path("link")))
 			s.opts.LogDir = s.path("link")
 		}, nil, "recovered"},
 		"log copied, used, and the copy dropped": {func(s *site) {
@@ -150,7 +150,7 @@ func TestMeddlingIsHarmlessOrRefused(t *testing.T) {
 
 func TestAWholeLogNeedsNoSnapshot(t *testing.T) {
 	s := newSite(t, 2)
-	remove(s.snapshotDir())
+	remove(s.live().snapshotDir())
 	check(s.start(disk.OS{}, s.opts))
 	check(s.snapshot(), s.Close())
 }
@@ -172,7 +172,7 @@ func TestAnOperatorCanGiveUpADamagedEnd(t *testing.T) {
 func TestNoFlippedBitChangesTheTree(t *testing.T) {
 	var paths []string
 	probe := populated(t, twin.New(1), oneDir, 4)
-	for _, dir := range []string{"/data/paddock", probe.snapshotDir(), probe.walDir().Path} {
+	for _, dir := range []string{"/data/paddock", probe.live().snapshotDir(), probe.live().walDir().Path} {
 		for _, name := range must(probe.fs.List(dir)) {
 			paths = append(paths, filepath.Join(dir, name))
 		}

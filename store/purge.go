@@ -10,39 +10,46 @@ import (
 )
 
 // purge removes what retention does not keep: snapshots first, so that none outlives its log.
-func (s *Store) purge(now time.Time) error {
-	h, err := s.takeStock()
+func (g *generation) purge(now time.Time, hold proto.Zxid) error {
+	h, err := g.takeStock()
 	if err != nil || len(h.snapshots) == 0 {
 		return err
 	}
 	// What is kept must be durable, even if the sync that published it failed.
-	if err := s.fs.SyncDir(s.snapshotDir()); err != nil {
+	if err := g.fs.SyncDir(g.snapshotDir()); err != nil {
 		return err
 	}
-	keep := s.opts.Retention.keep(h, now)
+	keep := g.opts.Retention.keep(h, now)
 	kept, start := map[proto.Zxid]bool{}, keep[0].Start
 	for _, p := range keep {
 		kept[p.End], start = true, min(start, p.Start)
 	}
 	for _, info := range h.snapshots {
-		if _, isFile := s.known[info.End]; isFile && !kept[info.End] {
-			if err := s.fs.Remove(s.snapshotPath(info.End)); err != nil {
+		if _, isFile := g.known[info.End]; isFile && !kept[info.End] {
+			if err := g.fs.Remove(g.snapshotPath(info.End)); err != nil {
 				return err
 			}
-			delete(s.known, info.End)
+			delete(g.known, info.End)
 		}
 	}
-	if err := s.fs.SyncDir(s.snapshotDir()); err != nil {
+	if err := g.fs.SyncDir(g.snapshotDir()); err != nil {
 		return err
 	}
-	return s.history.Purge(start)
+	if hold < start {
+		if h.canHold(hold) {
+			start = hold
+		} else {
+			g.opts.Logger.Warn("the disk is low; purging log that a learner still needs", "from", hold, "through", start)
+		}
+	}
+	return g.log.History().Purge(start)
 }
 
-func (s *Store) takeStock() (h holdings, err error) {
-	if h.extents, err = s.history.Extents(); err != nil {
+func (g *generation) takeStock() (h holdings, err error) {
+	if h.extents, err = g.log.History().Extents(); err != nil {
 		return h, err
 	}
-	ends, err := s.listSnapshots()
+	ends, err := g.listSnapshots()
 	if err != nil {
 		return h, err
 	}
@@ -51,25 +58,25 @@ func (s *Store) takeStock() (h holdings, err error) {
 		h.snapshots = append(h.snapshots, snapshot.Info{})
 	}
 	for _, end := range ends {
-		if _, ok := s.known[end]; !ok {
-			r, err := s.openSnapshot(end)
+		if _, ok := g.known[end]; !ok {
+			r, err := g.openSnapshot(end)
 			if errors.Is(err, disk.ErrCorrupt) {
-				if err = s.setAside(end); err == nil {
+				if err = g.setAside(end); err == nil {
 					continue
 				}
 			}
 			if err != nil {
 				return h, err
 			}
-			s.known[end] = r.Info
+			g.known[end] = r.Info
 			r.Close()
 		}
-		h.snapshots = append(h.snapshots, s.known[end])
+		h.snapshots = append(h.snapshots, g.known[end])
 	}
-	if h.dataSpace, err = s.fs.Space(s.snapshotDir()); err != nil {
+	if h.dataSpace, err = g.fs.Space(g.snapshotDir()); err != nil {
 		return h, err
 	}
-	h.growthBytes = s.opts.SnapshotBytes
-	h.logSpace, err = s.fs.Space(s.walDir().Path)
+	h.growthBytes = g.opts.SnapshotBytes
+	h.logSpace, err = g.fs.Space(g.walDir().Path)
 	return h, err
 }

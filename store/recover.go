@@ -4,7 +4,6 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"io/fs"
 	"slices"
 
 	"github.com/paddock-zk/paddock/disk"
@@ -14,74 +13,87 @@ import (
 	"github.com/paddock-zk/paddock/wal"
 )
 
-// recover builds the tree from the newest intact snapshot and the log. It changes no file until
-// that has succeeded.
-func (s *Store) recover() (Recovered, error) {
-	contents, err := wal.Scan(s.walDir())
-	if err != nil {
-		return Recovered{}, err
+// A recovery is what a generation was found to hold.
+type recovery struct {
+	Recovered
+	contents *wal.Contents
+	base     snapshot.Info
+	damaged  []proto.Zxid // the snapshots after base
+}
+
+// recover builds the tree from the newest intact snapshot and the log. It changes no file.
+// onDamage is told of each damaged snapshot, and returns nil to try an older one.
+func (g *generation) recover(onDamage func(error) error) (r recovery, err error) {
+	if r.contents, err = wal.Scan(g.walDir()); err != nil {
+		return r, err
 	}
-	ends, err := s.listSnapshots()
+	r.Committed = r.contents.Committed
+	if r.Epochs, err = g.readEpochs(); err != nil {
+		return r, err
+	}
+	ends, err := g.listSnapshots()
 	if err != nil {
-		return Recovered{}, err
+		return r, err
 	}
 	// Even a damaged snapshot proves that the log was once durable through its end (D4).
-	if len(ends) > 0 && ends[len(ends)-1] > contents.Last {
-		return Recovered{}, fmt.Errorf("%w: the log in %s ends at zxid %v, but had reached %s; "+
+	if len(ends) > 0 && ends[len(ends)-1] > r.contents.Last {
+		return r, fmt.Errorf("%w: the log in %s ends at zxid %v, but had reached %s; "+
 			`restore a backup, or see "Errors" in docs/storage.md`,
-			disk.ErrCorrupt, s.walDir().Path, contents.Last, s.snapshotPath(ends[len(ends)-1]))
+			disk.ErrCorrupt, g.walDir().Path, r.contents.Last, g.snapshotPath(ends[len(ends)-1]))
 	}
-	loader, base, damaged, err := s.loadNewest(ends)
-	if err != nil {
-		return Recovered{}, err
+	var loader *engine.Loader
+	if loader, r.base, r.damaged, err = g.loadNewest(ends, onDamage); err != nil {
+		return r, err
 	}
 	defer loader.Close()
-	recovered, err := s.replay(loader, base, contents)
-	if errors.Is(err, wal.ErrPurged) {
-		return Recovered{}, fmt.Errorf("%w: %s holds no intact snapshot that the log continues (%d damaged): %w; "+
-			"put the missing files back or restore a backup", ErrMissing, s.snapshotDir(), len(damaged), err)
-	} else if err != nil {
-		return Recovered{}, err
+	if err = g.replay(loader, &r); errors.Is(err, wal.ErrPurged) {
+		err = fmt.Errorf("%w: %s holds no intact snapshot that the log continues (%d damaged): %w; "+
+			"put the missing files back or restore a backup", ErrMissing, g.snapshotDir(), len(r.damaged), err)
 	}
-	if err := s.resume(contents, damaged); err != nil {
-		recovered.Tree.Close()
-		return Recovered{}, err
-	}
-	s.opts.Logger.Info("recovered", "zxid", contents.Last, "snapshot", base.End, "replayedBytes", -s.snapshotAt.Load())
-	return recovered, nil
+	return r, err
+}
+
+// fallBack is the usual answer to a damaged snapshot.
+func (g *generation) fallBack(damage error) error {
+	g.opts.Logger.Error("a snapshot is damaged; trying an older one with more of the log. Check the disk", "error", damage)
+	return nil
 }
 
 // loadNewest loads the newest snapshot that is intact, and lists the damaged ones after it.
 // If there is none, base is zero and the loader holds a fresh tree.
-func (s *Store) loadNewest(ends []proto.Zxid) (_ *engine.Loader, base snapshot.Info, damaged []proto.Zxid, _ error) {
+func (g *generation) loadNewest(
+	ends []proto.Zxid, onDamage func(error) error,
+) (_ *engine.Loader, base snapshot.Info, damaged []proto.Zxid, _ error) {
 	for _, end := range slices.Backward(ends) {
 		loader := engine.NewLoader()
-		r, err := s.openSnapshot(end)
+		r, err := g.openSnapshot(end)
 		if err == nil {
-			err = r.Load(context.Background(), s.opts.LoadWorkers, loader.Load)
+			err = r.Load(context.Background(), g.opts.LoadWorkers, loader.Load)
 			r.Close()
 		}
 		if err == nil {
 			return loader, r.Info, damaged, nil
 		}
 		loader.Close()
-		if !errors.Is(err, disk.ErrCorrupt) {
+		if errors.Is(err, disk.ErrCorrupt) {
+			err = onDamage(err)
+		}
+		if err != nil {
 			return nil, base, nil, err
 		}
-		s.opts.Logger.Error("a snapshot is damaged; trying an older one with more of the log. Check the disk", "error", err)
 		damaged = append(damaged, end)
 	}
 	return engine.NewLoader(), base, damaged, nil
 }
 
 // openSnapshot opens a snapshot and checks that it is the one its place and name promise.
-func (s *Store) openSnapshot(end proto.Zxid) (*snapshot.Reader, error) {
-	path := s.snapshotPath(end)
-	r, err := snapshot.Open(s.fs, path)
+func (g *generation) openSnapshot(end proto.Zxid) (*snapshot.Reader, error) {
+	path := g.snapshotPath(end)
+	r, err := snapshot.Open(g.fs, path)
 	switch {
 	case err != nil:
 		return nil, err
-	case r.ID != s.manifest.id:
+	case r.ID != g.manifest.id:
 		err = fmt.Errorf("%s: %w; move it out of this folder", path, disk.ErrForeign)
 	case r.End != end:
 		err = fmt.Errorf("%s: %w: it ends at zxid %v, against its name", path, disk.ErrCorrupt, r.End)
@@ -93,58 +105,71 @@ func (s *Store) openSnapshot(end proto.Zxid) (*snapshot.Reader, error) {
 }
 
 // replay applies the log as far as it is known to be committed (T5), and copies out the rest.
-func (s *Store) replay(loader *engine.Loader, base snapshot.Info, contents *wal.Contents) (r Recovered, err error) {
-	unfit := func(err error) error {
-		return fmt.Errorf("%w: the log in %s does not fit the snapshot at zxid %v: %w; "+
-			"move that snapshot away to try an older one", disk.ErrCorrupt, s.walDir().Path, base.End, err)
-	}
-	err = contents.Read(base.Start, func(batch proto.Batch) error {
-		s.snapshotAt.Add(-int64(len(batch.Bytes)))
-		committed, rest := batch.Split(max(contents.Committed, base.End))
-		for txn := range committed.All {
-			if err := loader.Replay(txn); err != nil {
-				return unfit(err)
-			}
-		}
+func (g *generation) replay(loader *engine.Loader, r *recovery) error {
+	err := r.contents.Read(r.base.Start, func(batch proto.Batch) error {
+		g.snapshotAt.Add(-int64(len(batch.Bytes)))
+		committed, rest := batch.Split(max(r.Committed, r.base.End))
 		if !rest.Empty() {
 			rest.Bytes = slices.Clone(rest.Bytes)
 			r.Uncommitted = append(r.Uncommitted, rest)
 		}
-		return nil
+		return g.replayBatch(loader, r.base, committed)
 	})
+	if err == nil {
+		r.Tree, err = g.finishTree(loader, r.base)
+	}
+	return err
+}
+
+func (g *generation) replayBatch(loader *engine.Loader, base snapshot.Info, batch proto.Batch) error {
+	for txn := range batch.All {
+		if err := loader.Replay(txn); err != nil {
+			return g.unfit(base, err)
+		}
+	}
+	return nil
+}
+
+func (g *generation) finishTree(loader *engine.Loader, base snapshot.Info) (*engine.Tree, error) {
+	tree, err := loader.Finish()
 	if err != nil {
-		return Recovered{}, err
+		return nil, g.unfit(base, err)
 	}
-	if r.Tree, err = loader.Finish(); err != nil {
-		return Recovered{}, unfit(err)
-	}
-	return r, nil
+	return tree, nil
+}
+
+func (g *generation) unfit(base snapshot.Info, err error) error {
+	return fmt.Errorf("%w: the log in %s does not fit the snapshot at zxid %v: %w; "+
+		"move that snapshot away to try an older one", disk.ErrCorrupt, g.walDir().Path, base.End, err)
 }
 
 // resume clears up after the last run and opens the log for writing.
-func (s *Store) resume(contents *wal.Contents, damaged []proto.Zxid) (err error) {
-	// This goes first because it frees space, which the rest needs.
-	if err := s.fs.Remove(s.tempSnapshotPath()); err != nil && !errors.Is(err, fs.ErrNotExist) {
+func (s *Store) resume(g *generation, r *recovery) error {
+	// These go first because they free space, which the rest needs.
+	if _, err := disk.RemoveIfThere(s.fs, g.tempSnapshotPath()); err != nil {
 		return err
 	}
-	for _, end := range damaged {
-		if err := s.setAside(end); err != nil {
+	if err := s.tidy(g.manifest.generation); err != nil {
+		return err
+	}
+	for _, end := range r.damaged {
+		if err := g.setAside(end); err != nil {
 			return err
 		}
 	}
-	if torn := contents.Torn; torn.Bytes > 0 {
+	if torn := r.contents.Torn; torn.Bytes > 0 {
 		s.opts.Logger.Warn("cutting an unfinished write off the end of the log",
-			"file", torn.Path, "offset", torn.Offset, "bytes", torn.Bytes, "lastZxid", contents.Last)
+			"file", torn.Path, "offset", torn.Offset, "bytes", torn.Bytes, "lastZxid", r.contents.Last)
 	}
-	if s.log, err = wal.Open(contents, wal.Options{NoSync: s.opts.NoSync, SegmentBytes: s.opts.SegmentBytes}); err != nil {
+	if err := g.openLog(r.contents); err != nil {
 		return err
 	}
-	return s.countStart()
+	return g.countStart()
 }
 
 // setAside keeps a damaged snapshot for the operator, under a name that retention does not count.
-func (s *Store) setAside(end proto.Zxid) error {
-	path := s.snapshotPath(end)
-	s.opts.Logger.Error("setting a damaged snapshot aside; delete it once it has been examined", "file", path+damagedSuffix)
-	return s.fs.Rename(path, path+damagedSuffix)
+func (g *generation) setAside(end proto.Zxid) error {
+	path := g.snapshotPath(end)
+	g.opts.Logger.Error("setting a damaged snapshot aside; delete it once it has been examined", "file", path+damagedSuffix)
+	return g.fs.Rename(path, path+damagedSuffix)
 }

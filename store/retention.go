@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"github.com/paddock-zk/paddock/disk"
+	"github.com/paddock-zk/paddock/proto"
 	"github.com/paddock-zk/paddock/snapshot"
 	"github.com/paddock-zk/paddock/wal"
 )
@@ -72,8 +73,7 @@ func (r Retention) keep(h holdings, now time.Time) []point {
 	// Some network file systems report no size at all.
 	if h.dataSpace.TotalBytes > 0 && h.logSpace.TotalBytes > 0 {
 		budget = min(budget, min(h.dataSpace.TotalBytes, h.logSpace.TotalBytes)/diskShare)
-		room := 2 * (required[count-1].Bytes + h.growthBytes)
-		dataShort, logShort = shortfall(h.dataSpace, room), shortfall(h.logSpace, room)
+		dataShort, logShort = h.shortfall(h.dataSpace), h.shortfall(h.logSpace)
 	}
 
 	freed := bytesOf(history) // snapshot bytes, once those kept are taken off
@@ -98,8 +98,18 @@ func (r Retention) keep(h holdings, now time.Time) []point {
 	return slices.Concat(history, required)
 }
 
-// shortfall returns how far a disk is below its reserve, which is at least room.
-func shortfall(space disk.Space, room int64) int64 {
+// canHold reports whether the log's disk keeps its reserve if all the log above zxid stays.
+func (h *holdings) canHold(zxid proto.Zxid) bool {
+	var freed int64
+	for _, e := range h.extents[:len(h.extents)-len(wal.Needed(h.extents, zxid))] {
+		freed += e.Bytes
+	}
+	return h.logSpace.TotalBytes == 0 || h.shortfall(h.logSpace) <= freed
+}
+
+// shortfall returns how far a disk is below its reserve, which has room for two more snapshots and their log.
+func (h *holdings) shortfall(space disk.Space) int64 {
+	room := 2 * (h.snapshots[len(h.snapshots)-1].Bytes + h.growthBytes)
 	return max(room, min(space.TotalBytes/diskShare, maxReserveBytes)) - space.FreeBytes
 }
 

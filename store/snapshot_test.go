@@ -56,7 +56,7 @@ func TestAFailedSnapshotLeavesNothing(t *testing.T) {
 			return s.Snapshot(t.Context(), s.tree, noon)
 		}, syscall.ENOSPC},
 		"does not read back": {func(s *server, fs *twin.FS) error {
-			s.meanwhile = func() { must(must(fs.Edit(s.tempSnapshotPath())).WriteAt([]byte("rot"), 50)) }
+			s.meanwhile = func() { must(must(fs.Edit(s.live().tempSnapshotPath())).WriteAt([]byte("rot"), 50)) }
 			return s.Snapshot(t.Context(), s.tree, noon)
 		}, disk.ErrCorrupt},
 		"ahead of the log": {func(s *server, _ *twin.FS) error {
@@ -68,7 +68,7 @@ func TestAFailedSnapshotLeavesNothing(t *testing.T) {
 		s := started(t, fs, oneDir)
 		check(s.write(2))
 		err := c.take(s, fs)
-		if left := must(fs.List(s.snapshotDir())); err == nil || c.err != nil && !errors.Is(err, c.err) || len(left) > 0 {
+		if left := must(fs.List(s.live().snapshotDir())); err == nil || c.err != nil && !errors.Is(err, c.err) || len(left) > 0 {
 			t.Errorf("%s: gave %v and left %q", name, err, left)
 		}
 		s.tree.Capture().Close() // It panics if the last capture is still open.
@@ -78,13 +78,13 @@ func TestAFailedSnapshotLeavesNothing(t *testing.T) {
 func TestADamagedSnapshotIsNotCountedAsKept(t *testing.T) {
 	fs := twin.New(1)
 	s := populated(t, fs, oneDir, 5)
-	ends := must(s.listSnapshots())
-	flipBit(fs, s.snapshotPath(ends[1]), 0)
-	flipBit(fs, s.snapshotPath(ends[2]), 999)
+	ends := must(s.live().listSnapshots())
+	flipBit(fs, s.live().snapshotPath(ends[1]), 0)
+	flipBit(fs, s.live().snapshotPath(ends[2]), 999)
 	check(s.start(fs, oneDir))
 	check(s.snapshot())
 	want := []string{snapshotName(ends[0]), snapshotName(ends[1]) + damagedSuffix, snapshotName(ends[2]) + damagedSuffix}
-	if got := must(fs.List(s.snapshotDir())); len(got) != 4 || !slices.Equal(got[:3], want) {
+	if got := must(fs.List(s.live().snapshotDir())); len(got) != 4 || !slices.Equal(got[:3], want) {
 		t.Errorf("the snapshots are %q", got)
 	}
 }

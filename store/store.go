@@ -5,27 +5,32 @@
 //
 //	dataDir/paddock/manifest         format version, id, generation, count of starts
 //	dataDir/paddock/snapshots-1/
-//	dataLogDir/paddock/log-1/        segments, and a copy of the manifest named identity
+//	dataLogDir/paddock/log-1/        segments, epochs, and a copy of the manifest named identity
 //
-// The manifest's generation numbers the two folders, so one rename decides which snapshots and
-// log are current. Whatever is missing, foreign or stale stops the start: an error can be put
-// right, but an older tree served in silence cannot.
+// The manifest's generation numbers the two folders, so one rename decides which snapshots, log
+// and epochs are current (D5). Whatever is missing, foreign or stale stops the start, or makes a
+// member blank: an error can be put right, but an older tree served in silence cannot.
+//
+// SaveEpochs, Cut, Stage and Close are ordered: they and the log's appends must come from one
+// goroutine at a time. Any goroutine may call the rest.
 //
 // No goroutine outlives a call, and the package reads no clock.
 package store
 
 import (
 	"cmp"
+	"crypto/rand"
 	"errors"
+	"fmt"
 	"io"
 	"log/slog"
+	"math"
 	"runtime"
 	"sync/atomic"
 
 	"github.com/paddock-zk/paddock/disk"
 	"github.com/paddock-zk/paddock/engine"
 	"github.com/paddock-zk/paddock/proto"
-	"github.com/paddock-zk/paddock/snapshot"
 	"github.com/paddock-zk/paddock/wal"
 )
 
@@ -50,6 +55,9 @@ type Options struct {
 	NoSync       bool   // forceSync=no
 	Retention    Retention
 	Logger       *slog.Logger
+	// Member makes a missing, foreign or stale half a reason to start blank rather than to stop (D7).
+	Member bool
+	Random io.Reader // the source of ids; crypto/rand if nil
 
 	SegmentBytes  int64 // the size of a log segment
 	SnapshotBytes int64 // the least log between snapshots
@@ -63,23 +71,22 @@ type Recovered struct {
 	Tree *engine.Tree
 	// Uncommitted is the rest of the log. It is durable.
 	Uncommitted []proto.Batch
+	// Committed is the log's commit mark. A tree that came from a snapshot can be ahead of it.
+	Committed proto.Zxid
+	// Epochs are zero in a new directory.
+	Epochs proto.Epochs
+	// Initialize says that the operator left a member the file initialize, which is now gone.
+	Initialize bool
 }
 
 // A Store is an open data directory.
 type Store struct {
-	fs       disk.FS
-	opts     Options
-	locks    []io.Closer
-	manifest manifest
-	log      *wal.Log
-
-	// snapshotAt is the log's AppendedBytes when the last snapshot began. After recovery it is
-	// below zero by the bytes replayed.
-	snapshotAt atomic.Int64
-
-	// These belong to the one running Snapshot.
-	history *wal.History
-	known   map[proto.Zxid]snapshot.Info // by End
+	fs      disk.FS
+	opts    Options
+	locks   []io.Closer
+	current atomic.Pointer[generation]
+	hold    atomic.Int64 // the zxid above which retention keeps the log
+	stage   *Stage       // the unfinished one, if any
 }
 
 // Open locks the directories, initialises them if both are new, and recovers their state.
@@ -89,7 +96,9 @@ func Open(fs disk.FS, opts Options) (*Store, Recovered, error) {
 	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
 	opts.SnapshotBytes = cmp.Or(opts.SnapshotBytes, defaultSnapshotBytes)
 	opts.LoadWorkers = cmp.Or(opts.LoadWorkers, min(runtime.GOMAXPROCS(0), maxLoadWorkers))
-	s := &Store{fs: fs, opts: opts, known: map[proto.Zxid]snapshot.Info{}}
+	opts.Random = cmp.Or(opts.Random, rand.Reader)
+	s := &Store{fs: fs, opts: opts}
+	s.Hold(math.MaxInt64)
 	recovered, err := s.open()
 	if err != nil {
 		return nil, Recovered{}, errors.Join(err, s.Close())
@@ -101,20 +110,50 @@ func (s *Store) open() (Recovered, error) {
 	if err := s.claim(); err != nil {
 		return Recovered{}, err
 	}
-	if err := s.identify(); err != nil {
+	g, err := s.identify()
+	if err != nil {
 		return Recovered{}, err
 	}
-	s.history = wal.NewHistory(s.walDir())
-	return s.recover()
+	s.current.Store(g)
+	r, err := g.recover(g.fallBack)
+	if err != nil {
+		return Recovered{}, err
+	}
+	if err = s.resume(g, &r); err == nil && s.opts.Member {
+		r.Initialize, err = s.takeInitialize()
+	}
+	if err != nil {
+		r.Tree.Close()
+		return Recovered{}, err
+	}
+	s.opts.Logger.Info("recovered", "zxid", r.contents.Last, "snapshot", r.base.End, "replayedBytes", -g.snapshotAt.Load())
+	return r.Recovered, nil
 }
 
-// Log returns the log, which continues after Recovered.Uncommitted. Close closes it.
-func (s *Store) Log() *wal.Log { return s.log }
+// Log returns the current log, which continues after Recovered.Uncommitted. Install replaces it,
+// and Close closes it.
+func (s *Store) Log() *wal.Log { return s.current.Load().log }
 
-// Close closes the log and unlocks the directories. No Snapshot may be running.
-func (s *Store) Close() (err error) {
-	if s.log != nil {
-		err = s.log.Close()
+// Cut durably drops all transactions above last, which must be in the log or be its start. It
+// refuses, and harms nothing, below the commit mark or a snapshot's end. A Snapshot may be running
+// if its tree is not beyond last. A crash leaves a prefix of the old log that includes last.
+func (s *Store) Cut(last proto.Zxid) error {
+	g := s.current.Load()
+	ends, err := g.listSnapshots()
+	if err != nil {
+		return err
+	}
+	if len(ends) > 0 && ends[len(ends)-1] > last {
+		return fmt.Errorf("cannot cut the log at zxid %v: %s needs more", last, g.snapshotPath(ends[len(ends)-1]))
+	}
+	return g.log.Cut(last)
+}
+
+// Close discards any stage, closes the log and unlocks the directories. No Snapshot may be running.
+func (s *Store) Close() error {
+	err := s.abortStage()
+	if g := s.current.Load(); g != nil {
+		err = errors.Join(err, g.closeLog())
 	}
 	for _, lock := range s.locks {
 		err = errors.Join(err, lock.Close())

@@ -43,7 +43,7 @@ func filler(size int) []byte { return bytes.Repeat([]byte{'x'}, size) }
 
 func create(fs disk.FS, path string, opts Options) (Dir, *Log) {
 	dir := Dir{fs, path, testID}
-	check(disk.MkdirAll(fs, path), Create(dir))
+	check(disk.MkdirAll(fs, path), Create(dir, 0))
 	return dir, must(Open(must(Scan(dir)), opts))
 }
 

@@ -2,17 +2,21 @@ package wal
 
 import (
 	"errors"
+	"io/fs"
 	"math"
 	"sort"
+	"sync"
 
 	"github.com/paddock-zk/paddock/disk"
 	"github.com/paddock-zk/paddock/proto"
 )
 
-// A History measures and purges a log's closed segments. Those never change, so it shares nothing
-// with the Log and never delays it. It is for one goroutine at a time.
+// A History measures and purges a log's closed segments. Only Cut changes those, so it never
+// delays an append. It is safe for concurrent use, with one Purge at a time.
 type History struct {
-	dir   Dir
+	dir Dir
+
+	mu    sync.Mutex
 	known map[uint64]Extent
 }
 
@@ -23,11 +27,10 @@ type Extent struct {
 	index uint64
 }
 
-// NewHistory returns the history of the log in dir.
-func NewHistory(dir Dir) *History { return &History{dir: dir} }
-
 // Extents returns the closed segments, oldest first. Prev never falls from one to the next.
 func (h *History) Extents() ([]Extent, error) {
+	h.mu.Lock()
+	defer h.mu.Unlock()
 	segments, _, err := h.dir.list()
 	if err != nil || len(segments) == 0 {
 		return nil, err
@@ -40,7 +43,10 @@ func (h *History) Extents() ([]Extent, error) {
 		if !ok {
 			e.index = segments[i]
 			e.Prev, e.Bytes, err = h.dir.peek(e.index)
-			if errors.Is(err, errBadEntry) || errors.Is(err, disk.ErrForeign) {
+			if errors.Is(err, fs.ErrNotExist) { // Just purged, and so are all before it.
+				extents = extents[i+1:]
+				break
+			} else if errors.Is(err, errBadEntry) || errors.Is(err, disk.ErrForeign) {
 				e.Prev = math.MaxInt64 // Damage to an old segment must not stop purging for ever.
 			} else if err != nil {
 				return nil, err

@@ -11,6 +11,9 @@
 //   - W4: an entry names the last index that was durable when it was written. That tells damage to
 //     synced data, which stops recovery, from a torn tail, which is cut.
 //
+// Lock order: Log.cutMu, Log.mu, History.mu, Log.tipMu. Readers never take Log.mu, which is held
+// across syncs.
+//
 // The package has no goroutine and no clock.
 package wal
 
@@ -46,16 +49,22 @@ var zeros [fillBytes]byte
 // A Log is the writing end of a log. It is safe for concurrent use, but calls wait for each other,
 // except where they say otherwise.
 type Log struct {
-	dir  Dir
-	opts Options
+	dir     Dir
+	opts    Options
+	history *History
 
 	durable  atomic.Int64 // the last zxid synced
 	appended atomic.Int64 // bytes since Open
 
+	cutMu sync.RWMutex // shared by readers; only Cut changes what has been written
+
+	tipMu sync.Mutex
+	tip   tip
+
 	mu              sync.Mutex
 	err             error
 	appender        appender
-	segments        int       // entered since Open
+	segments        int       // entered since Open or Cut
 	newest          uint64    // the first index of the newest segment
 	file            disk.File // a second descriptor of that segment, to fill and sync
 	end, filled     int64     // offsets in file
@@ -74,6 +83,9 @@ func (l *Log) Append(batches []proto.Batch, committed proto.Zxid) error {
 // Sync makes all that was appended durable.
 func (l *Log) Sync() error { return l.do(l.syncUnlessOffLocked) }
 
+// ForceSync is Sync, even under NoSync.
+func (l *Log) ForceSync() error { return l.do(l.syncLocked) }
+
 // Mark syncs, then appends and syncs a marker that vouches for the last group and records
 // committed. It writes nothing if the marker would say nothing new. Call it when idle.
 func (l *Log) Mark(committed proto.Zxid) error {
@@ -86,7 +98,7 @@ func (l *Log) SyncThrough(zxid proto.Zxid) error {
 	if zxid <= proto.Zxid(l.durable.Load()) {
 		return nil
 	}
-	if err := l.do(l.syncLocked); err != nil {
+	if err := l.ForceSync(); err != nil {
 		return err
 	}
 	if durable := proto.Zxid(l.durable.Load()); durable < zxid {
@@ -97,6 +109,9 @@ func (l *Log) SyncThrough(zxid proto.Zxid) error {
 
 // AppendedBytes returns how much the log has grown since Open. It waits for no other call.
 func (l *Log) AppendedBytes() int64 { return l.appended.Load() }
+
+// History returns the log's closed segments.
+func (l *Log) History() *History { return l.history }
 
 // Close syncs the log, even under NoSync, vouches for its last group and releases its files.
 // A failed log returns its failure. Closing again does nothing.
@@ -118,6 +133,10 @@ func (l *Log) Close() error {
 func (l *Log) do(step func() error) error {
 	l.mu.Lock()
 	defer l.mu.Unlock()
+	return l.doLocked(step)
+}
+
+func (l *Log) doLocked(step func() error) error {
 	if l.err == nil {
 		if err := step(); err != nil {
 			l.err = fmt.Errorf("%w, and is durable through zxid %v: %w", ErrFailed, proto.Zxid(l.durable.Load()), err)
@@ -151,6 +170,7 @@ func (l *Log) appendLocked(batches []proto.Batch, committed proto.Zxid) error {
 	size := frameBytes(l.entry)
 	l.written, l.end = h.index, l.end+size
 	l.appended.Add(size)
+	l.publishTipLocked()
 	if l.end >= l.opts.SegmentBytes {
 		return l.enterSegment()
 	}
@@ -204,16 +224,11 @@ func (l *Log) enterSegment() error {
 	l.durable.Store(int64(l.last))
 
 	// The record may lag behind the segments but never lead them, so it needs no sync of its own.
-	var err error
-	if l.newest == 0 {
-		err = touch(fs, l.dir.path(newestPrefix, index))
-	} else if l.newest != index {
-		err = fs.Rename(l.dir.path(newestPrefix, l.newest), l.dir.path(newestPrefix, index))
-	}
+	err := l.recordNewest(index)
 	if err != nil {
 		return err
 	}
-	l.newest = index
+	l.publishTipLocked()
 
 	if l.segments%segmentsPerAppender == 0 {
 		if err := l.closeFiles(); err != nil {
@@ -229,6 +244,16 @@ func (l *Log) enterSegment() error {
 	}
 	l.segments++
 	l.file, err = fs.Edit(l.dir.segmentPath(index))
+	return err
+}
+
+func (l *Log) recordNewest(index uint64) (err error) {
+	if l.newest == 0 {
+		err = disk.Touch(l.dir.FS, l.dir.path(newestPrefix, index))
+	} else if l.newest != index {
+		err = l.dir.FS.Rename(l.dir.path(newestPrefix, l.newest), l.dir.path(newestPrefix, index))
+	}
+	l.newest = index
 	return err
 }
 

@@ -187,9 +187,9 @@ func TestNoSyncLosesOnlyTheEnd(t *testing.T) {
 }
 
 func TestPurgeKeepsWhatIsNeeded(t *testing.T) {
-	dir, _ := writeGroups(40, 400)
+	dir, l := writeGroups(40, 400)
 	edit(dir, segmentPaths(dir)[2], func(b []byte) []byte { return b[:10] }) // Old damage is no obstacle.
-	h := NewHistory(dir)
+	h := l.History()
 	for zxid := proto.Zxid(20); zxid <= 50; zxid++ {
 		check(h.Purge(zxid))
 		c, _, err := readAll(dir, zxid)

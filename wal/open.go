@@ -7,6 +7,7 @@ import (
 	"github.com/cespare/xxhash/v2"
 
 	"github.com/paddock-zk/paddock/disk"
+	"github.com/paddock-zk/paddock/proto"
 )
 
 // defaultSegmentBytes is small because tidwall/wal keeps two segments on the heap.
@@ -21,15 +22,15 @@ type Options struct {
 	SegmentBytes int64
 }
 
-// Create durably starts a log in an existing folder, unless there is one. Its first entry is a
-// marker, so that a log without entries is known to be damaged.
-func Create(dir Dir) error {
+// Create durably starts a log after zxid start in an existing folder, unless there is one. Its first
+// entry is a marker, so that a log without entries is known to be damaged.
+func Create(dir Dir, start proto.Zxid) error {
 	segments, _, err := dir.list()
 	if err != nil || len(segments) > 0 {
 		return err
 	}
 	marker := make([]byte, headerBytes)
-	(&header{id: dir.ID, index: 1, bodySum: xxhash.Sum64(nil)}).put(marker)
+	(&header{id: dir.ID, index: 1, prev: start, bodySum: xxhash.Sum64(nil)}).put(marker)
 	return disk.WriteFile(dir.FS, dir.segmentPath(1), appendFrame(nil, marker))
 }
 
@@ -42,13 +43,13 @@ func Open(c *Contents, opts Options) (*Log, error) {
 	opts.SegmentBytes = cmp.Or(opts.SegmentBytes, defaultSegmentBytes)
 	index := c.tail().next - 1
 	l := &Log{
-		dir: c.dir, opts: opts, newest: c.newest, entry: make([]byte, headerBytes),
+		dir: c.dir, opts: opts, history: &History{dir: c.dir}, newest: c.newest, entry: make([]byte, headerBytes),
 		written: index, synced: index, last: c.Last, committed: c.Committed,
 	}
 	l.durable.Store(int64(c.Last))
 	var err error
 	if len(c.tail().entries) > 0 {
-		err = touch(c.dir.FS, c.dir.segmentPath(index+1))
+		err = disk.Touch(c.dir.FS, c.dir.segmentPath(index+1))
 	}
 	if err == nil {
 		err = l.enterSegment()
@@ -63,6 +64,13 @@ func Open(c *Contents, opts Options) (*Log, error) {
 // entries that nothing vouches for: after a failed sync they can be read from the kernel's cache,
 // but the kernel has given up on storing them.
 func (c *Contents) repair() error {
+	// A process that was killed in Cut leaves a file behind, or a change of names that is not durable.
+	if _, err := disk.RemoveIfThere(c.dir.FS, c.dir.cutTempPath()); err != nil {
+		return err
+	}
+	if err := c.dir.FS.SyncDir(c.dir.Path); err != nil {
+		return err
+	}
 	f, err := c.dir.FS.Edit(c.tailPath())
 	if err != nil {
 		return err
@@ -81,12 +89,4 @@ func (c *Contents) repair() error {
 		return err
 	}
 	return f.Sync()
-}
-
-func touch(fs disk.FS, path string) error {
-	f, err := fs.Create(path)
-	if err != nil {
-		return err
-	}
-	return f.Close()
 }

@@ -12,6 +12,10 @@ import (
 // ErrPurged means that the log no longer reaches back to a zxid.
 var ErrPurged = errors.New("the log does not reach back far enough")
 
+func (d Dir) purged(start, needed proto.Zxid) error {
+	return fmt.Errorf("%w: %s starts after zxid %v, and is needed from %v", ErrPurged, d.Path, start, needed)
+}
+
 // Contents is a log as it was found. Nothing is changed until it is passed to Open, so a start that
 // is refused leaves the evidence in place.
 type Contents struct {
@@ -103,7 +107,7 @@ func (c *Contents) seek(after proto.Zxid) (i int, prev proto.Zxid, err error) {
 	i, prev = len(c.segments)-len(c.end), c.end[0].entries[0].prev
 	for prev > after {
 		if i--; i < 0 {
-			return 0, 0, fmt.Errorf("%w: %s starts after zxid %v, and is needed from %v", ErrPurged, c.dir.Path, prev, after)
+			return 0, 0, c.dir.purged(prev, after)
 		}
 		if prev, _, err = c.dir.peek(c.segments[i]); errors.Is(err, errBadEntry) {
 			return 0, 0, fmt.Errorf("%w: %w at byte 0, which had been synced; %s", disk.ErrCorrupt, err, remedy)

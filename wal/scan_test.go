@@ -153,7 +153,7 @@ func FuzzSegment(f *testing.F) {
 			rest = reseal(rest)
 		}
 		dir := Dir{twin.New(1), "/", testID}
-		check(Create(dir), disk.WriteFile(dir.FS, dir.segmentPath(2), data))
+		check(Create(dir, 0), disk.WriteFile(dir.FS, dir.segmentPath(2), data))
 		c, txns, err := readAll(dir, 0)
 		if err != nil {
 			if !errors.Is(err, disk.ErrCorrupt) && !errors.Is(err, disk.ErrVersion) && !errors.Is(err, disk.ErrForeign) &&

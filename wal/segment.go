@@ -154,15 +154,32 @@ const remedy = `restore a backup, or see "Errors" in docs/storage.md`
 //	newest   a header that calls the bad entry durable  damage
 //	newest   anything else                              torn tail
 func (d Dir) read(index, next uint64, buf []byte) (segment, error) {
-	path := d.segmentPath(index)
-	data, err := disk.ReadFile(d.FS, path, buf)
+	data, err := disk.ReadFile(d.FS, d.segmentPath(index), buf)
 	if err != nil {
 		return segment{}, err
 	}
+	return d.judge(data, index, next, next != 0)
+}
+
+// readFront reads the first size bytes of the segment being written, which are whole entries.
+func (d Dir) readFront(index uint64, size int64) (segment, error) {
+	path, data := d.segmentPath(index), make([]byte, size)
+	f, err := d.FS.Open(path)
+	if err != nil {
+		return segment{}, err
+	}
+	defer f.Close()
+	if err := disk.ReadAt(f, path, data, 0); err != nil {
+		return segment{}, err
+	}
+	return d.judge(data, index, 0, true)
+}
+
+func (d Dir) judge(data []byte, index, next uint64, mustBeWhole bool) (segment, error) {
 	s, err := parseSegment(data, d.ID, index)
 	switch {
 	case err != nil:
-	case s.end < len(data) && (next != 0 || s.vouched(d.ID)):
+	case s.end < len(data) && (mustBeWhole || s.vouched(d.ID)):
 		err = fmt.Errorf("%w: %w in entry %d, which had been synced; %s", disk.ErrCorrupt, errBadEntry, s.next, remedy)
 	case next != 0 && s.next != next:
 		err = fmt.Errorf("%w: entry %d should come next, but the next segment starts at %d; %s",
@@ -171,6 +188,7 @@ func (d Dir) read(index, next uint64, buf []byte) (segment, error) {
 	if err == nil {
 		return s, nil
 	}
+	path := d.segmentPath(index)
 	if len(s.entries) > 0 {
 		return segment{}, fmt.Errorf("%s, byte %d, after zxid %v: %w", path, s.end, s.lastEntry().last(), err)
 	}
