@@ -74,7 +74,8 @@ func TestDigestScheme(t *testing.T) {
 	w := newWorld(t)
 	owner, guesser := w.user("super:test", "super:test"), w.user("super:guess")
 	readable := grant(proto.PermRead, "world", "anyone")
-	owner.must(createAs("/a", 0, proto.MakeACL(readable, proto.Grant{Perms: proto.PermAll, Scheme: []byte("auth")}, readable)))
+	nullAuth := proto.Grant{Perms: proto.PermAll, Scheme: []byte("auth")}
+	owner.must(createAs("/a", 0, proto.MakeACL(readable, nullAuth, readable)))
 	for u, id := range map[*user]string{owner: superID, guesser: "super:x"} {
 		got := u.must(read(proto.OpGetACL, "/a")).ACL()
 		equal(t, "ACL", string(got), string(proto.MakeACL(readable, grant(proto.PermAll, "digest", id))))

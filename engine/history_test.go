@@ -100,7 +100,8 @@ func TestPipelineDepthChangesNothing(t *testing.T) {
 			got := history(seed, depth)
 			for i, txn := range got.log {
 				if !bytes.Equal(txn, want.log[i]) {
-					t.Fatalf("seed %d, depth %d: %v differs:\n got %q\nwant %q", seed, depth, txn.Header().Op, txn, want.log[i])
+					t.Fatalf("seed %d, depth %d: %v differs:\n got %q\nwant %q",
+						seed, depth, txn.Header().Op, txn, want.log[i])
 				}
 			}
 			sameTree(t, got.tree.Dump(), want.tree.Dump())
@@ -201,7 +202,8 @@ func sampleSnapshot(t testing.TB, size int) (w *world, sections [][]byte, log []
 	u.must(create("/p", "data"), createAs("/p/e", proto.ModeEphemeral, anyone(proto.PermRead)),
 		createAs("/c", proto.ModeContainer, proto.OpenACL), createTTL("/t", proto.ModeTTL, 0x77))
 	w.nowMs++
-	u.must(set("/p", "new"), set("/p", "newer"), set("/p", "newest"), setACL("/p", proto.OpenACL), setACL("/p", proto.OpenACL))
+	u.must(set("/p", "new"), set("/p", "newer"), set("/p", "newest"),
+		setACL("/p", proto.OpenACL), setACL("/p", proto.OpenACL))
 	leaver.must(createAs("/gone", proto.ModeEphemeral, proto.OpenACL))
 	w.log, w.preparer.rules.MaxTxnBytes = []proto.Txn{}, 0
 	sections, _, _ = snapshot(w.tree, size, sync.OnceFunc(func() { leaver.must(closeSession) }))

@@ -38,8 +38,8 @@ func TestEstimateCoversTheReply(t *testing.T) {
 	u := newWorld(t).user(strings.Repeat("n", 500) + ":secret")
 	u.must(createAs("/a", 0, creatorOnly), set("/a", strings.Repeat("x", 999)), create("/a/"+strings.Repeat("n", 777), ""))
 	for _, c := range []call{
-		read(proto.OpGetData, "/a"), read(proto.OpGetChildren2, "/a"), read(proto.OpGetACL, "/a"), read(proto.OpExists, "/a"),
-		multiRead(read(proto.OpGetData, "/a"), read(proto.OpGetChildren, "/a")),
+		read(proto.OpGetData, "/a"), read(proto.OpGetChildren2, "/a"), read(proto.OpGetACL, "/a"),
+		read(proto.OpExists, "/a"), multiRead(read(proto.OpGetData, "/a"), read(proto.OpGetChildren, "/a")),
 	} {
 		out, _ := u.Read(nil, 1, c.op, c.body)
 		if size, _, ok := u.tree.EstimateReply(c.op, c.body); !ok || size < len(out) || size > len(out)+200 {

@@ -37,7 +37,7 @@ func TestWhatEachWatchHears(t *testing.T) {
 	} {
 		u := newWorld(t).user()
 		for _, request := range slices.Concat([]call{create("/a", "")}, c.before, []call{create("/a/p", "")}, c.after) {
-			u.do(request)
+			_, _ = u.do(request) // some set a watch on a missing node
 		}
 		u.must(set("/a/p", ""), setACL("/a/p", anyone(proto.PermRead)), remove("/a/p"))
 		u.heard(c.want...)

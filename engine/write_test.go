@@ -20,7 +20,8 @@ func TestOrderOfErrors(t *testing.T) {
 	noACL := proto.MakeACL()
 
 	gone.expect(proto.BadArguments, createAs("/x", 7, noACL), createTTL("/x", proto.ModeTTL, 0),
-		createTTL("/x", proto.ModeTTL, 1<<40), createTTL("/x", proto.ModePersistent, 1), createAs("/x", proto.ModeTTL, noACL))
+		createTTL("/x", proto.ModeTTL, 1<<40), createTTL("/x", proto.ModePersistent, 1),
+		createAs("/x", proto.ModeTTL, noACL))
 	gone.expect(proto.SessionExpired, createAs("x", 0, noACL), remove("/"), set("x", ""), setACL("x", noACL))
 	u.expect(proto.BadArguments, createAs("x", 0, noACL), createAs("/\x00", 0, noACL), create("/e/.", ""),
 		remove("/zookeeper"), remove("/zookeeper/quota"), remove("/zookeeper/config"), setACL("/x/", noACL))
@@ -53,7 +54,9 @@ func TestOddPaths(t *testing.T) {
 		"/a//b":  {-101, -101, -101, -8, -101},
 		"/a\x00": {-8, -8, -101, -8, -8},
 	} {
-		calls := []call{create(path, ""), read(proto.OpExists, path), read(proto.OpGetData, path), set(path, ""), remove(path)}
+		calls := []call{
+			create(path, ""), read(proto.OpExists, path), read(proto.OpGetData, path), set(path, ""), remove(path),
+		}
 		for i, c := range calls {
 			u.expect(want[i], c)
 		}
@@ -153,12 +156,12 @@ func TestNoTxnPassesItsBound(t *testing.T) { // D3
 	const bound = 400
 	w := newWorld(t, func(r *Rules) { r.MaxTxnBytes = bound })
 	w.log = []proto.Txn{}
-	codes := map[proto.Code]int{}
+	codes, next := map[proto.Code]int{}, createAs("/", proto.ModePersistentSequential, creatorOnly)
 	for nameBytes := range bound {
 		u := w.user(strings.Repeat("n", nameBytes) + ":password")
-		code, _ := u.do(createAs("/", proto.ModePersistentSequential, creatorOnly))
+		code, _ := u.do(next)
 		codes[code]++
-		u.do(multi(createAs("/", proto.ModePersistentSequential, creatorOnly), createAs("/m", 2, creatorOnly)))
+		u.must(multi(next, next))
 	}
 	if len(codes) != 2 || codes[proto.OK] == 0 || codes[proto.InvalidACL] == 0 {
 		t.Errorf("expanding an ACL gave %v", codes)
@@ -194,7 +197,8 @@ func TestPreparerKeepsNothingOfFinishedRequests(t *testing.T) {
 	}
 	for name, request := range map[string]func(i int) call{
 		"replaced ACLs": func(i int) call {
-			return setACL("/", proto.MakeACL(grant(proto.PermAll, "world", "anyone"), grant(1, "digest", fmt.Sprint(long, ":", i))))
+			large := grant(proto.PermRead, "digest", fmt.Sprint(long, ":", i))
+			return setACL("/", proto.MakeACL(grant(proto.PermAll, "world", "anyone"), large))
 		},
 		"undone paths":      func(i int) call { return undone(120-i, create("/"+long, "")) },
 		"undone ephemerals": func(int) call { return undone(1500, create("/a", "")) },

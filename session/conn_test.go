@@ -24,8 +24,9 @@ func script(random *rand.Rand, path string, requests, bigBytes int) (input []byt
 			input = append(input, writeRequest(xid, proto.OpSetData, path, random.IntN(20)/19*bigBytes)...)
 		case dice < 17:
 			input = append(input, pathRequest(xid, proto.OpGetData, path)...)
-		default: // one that takes no zxid, one whose reply cannot be sized, and one that fails
-			input = append(input, pathRequest(xid, []proto.Op{proto.OpSync, proto.OpWhoAmI, proto.OpDelete}[dice-17], "/")...)
+		default: // one that takes no zxid, one whose reply cannot be sized, and one that is cut short
+			op := []proto.Op{proto.OpSync, proto.OpWhoAmI, proto.OpDelete}[dice-17]
+			input = append(input, pathRequest(xid, op, "/")...)
 		}
 	}
 	return input, writesBefore
@@ -195,7 +196,8 @@ func TestInputStopsWhileWritesWait(t *testing.T) {
 		}
 		held := (sent - len(r.inFlight)) * len(write)
 		if p.next != Wait || len(r.inFlight) > most || held > maxWaitingInputBytes+len(write) {
-			t.Errorf("congested=%v: next=%d with %d writes in flight and %d bytes held", congested, p.next, len(r.inFlight), held)
+			t.Errorf("congested=%v: next=%d with %d writes in flight and %d bytes held",
+				congested, p.next, len(r.inFlight), held)
 		}
 		if p.exchange(nil); len(p.replies()) != sent {
 			t.Errorf("congested=%v: not all of %d writes were answered", congested, sent)

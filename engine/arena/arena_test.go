@@ -92,7 +92,8 @@ func TestFreedMemoryIsUnmapped(t *testing.T) {
 		checkAndFree(t, &a, blocks...)
 		// The runtime may map a little of its own into the holes.
 		if after := mapped(blocks); before != len(blocks) || after > spare+len(blocks)/4 || len(a.mappings) > 1 {
-			t.Errorf("size %d: %d blocks were mapped, and %d still are, in %d mappings", size, before, after, len(a.mappings))
+			t.Errorf("size %d: %d blocks were mapped, and %d still are, in %d mappings",
+				size, before, after, len(a.mappings))
 		}
 		if a.Close(); len(a.mappings) != 0 {
 			t.Errorf("size %d: Close left %d mappings", size, len(a.mappings))
