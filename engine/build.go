@@ -49,7 +49,7 @@ func (b *Builder) AddSession(id proto.SessionID, timeoutMs int32) {
 	b.loader.tree.sessions[id] = Session{timeoutMs, derivedPassword(id)}
 }
 
-// AddNode adds a copy of a node, whose parent must have been added.
+// AddNode adds a copy of a node. Nodes may come in any order.
 func (b *Builder) AddNode(r *Record) error {
 	t := b.loader.tree
 	life, owner := r.lifetime()
@@ -60,11 +60,6 @@ func (b *Builder) AddNode(r *Record) error {
 	k := t.key(r.Path)
 	if t.find(k) != nil {
 		return fmt.Errorf("%w: node %q comes twice", ErrInconsistent, r.Path)
-	}
-	if len(r.Path) > 1 {
-		if parent := t.find(t.key(proto.Parent(r.Path))); parent == nil || parent.lifetime == ephemeral {
-			return fmt.Errorf("%w: the parent of node %q is missing or ephemeral", ErrInconsistent, r.Path)
-		}
 	}
 	n := newNode(&t.memory, r.Path)
 	n.czxid, n.mzxid, n.pzxid, n.ctime, n.mtime = r.Czxid, r.Mzxid, r.Pzxid, r.Ctime, r.Mtime
