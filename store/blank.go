@@ -24,6 +24,12 @@ func (s *Store) startBlank(cause error) (*generation, error) {
 			return nil, err
 		}
 	}
+	// This covers the markers of an attempt that was killed.
+	for _, h := range s.opts.halves() {
+		if err := s.fs.SyncDir(h.home()); err != nil {
+			return nil, err
+		}
+	}
 	path := s.opts.manifestPath()
 	err = s.fs.Rename(path, fmt.Sprintf("%s-%d%s", path, next-1, setAsideSuffix))
 	if err != nil && !errors.Is(err, fs.ErrNotExist) {

@@ -60,6 +60,10 @@ func (g *Stage) begin() error {
 		return fmt.Errorf("%w: it starts at zxid %v", ErrBadCopy, g.start)
 	}
 	s, m := g.store, &g.next.manifest
+	// An Abort that failed may have left the current generation condemned.
+	if err := s.tidy(m.generation); err != nil {
+		return err
+	}
 	for _, h := range s.opts.halves() {
 		names, err := s.fs.List(h.home())
 		if err != nil {
