@@ -36,7 +36,8 @@ func (g *Stage) Install(epochs proto.Epochs, keepOld bool) (Recovered, error) {
 		}
 		return Recovered{}, err
 	}
-	s.opts.Logger.Info("installed a copy from the leader", "generation", g.next.manifest.generation, "zxid", recovered.Tree.Zxid())
+	s.opts.Logger.Info("installed a copy from the leader",
+		"generation", g.next.manifest.generation, "zxid", recovered.Tree.Zxid())
 	return recovered, nil
 }
 

@@ -197,7 +197,8 @@ func TestAMemberStartsBlankOrStops(t *testing.T) {
 				t.Fatalf("got %v, want %v", err, c.err)
 			}
 			if err != nil {
-				if markers := must(filepath.Glob(s.path("*/paddock/*" + setAsideSuffix))); len(markers) > 0 || !maps.Equal(before, s.files()) {
+				markers := must(filepath.Glob(s.path("*/paddock/*" + setAsideSuffix)))
+				if len(markers) > 0 || !maps.Equal(before, s.files()) {
 					t.Error("a refused start changed files")
 				}
 				return

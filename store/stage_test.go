@@ -189,7 +189,8 @@ func TestAFailedInstallCannotCostTheDataThatTheNextKeeps(t *testing.T) {
 		s := withSnapshot(t, fs, twoDirs)
 		at := fs.Ops() + op
 		fs.FailAt(at, syscall.EIO)
-		fs.FailAt(at+1, syscall.EIO) // The clearing up fails too.
+		fs.FailAt(at+1, syscall.EIO) // The clearing up fails too, at its first steps.
+		fs.FailAt(at+2, syscall.EIO)
 		r, err := takeCopy(s, p, false)
 		if struck = fs.Ops() >= at; err == nil {
 			r.Tree.Close()

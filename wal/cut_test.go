@@ -87,8 +87,8 @@ func TestAFaultAtEachOperationOfCutLeavesAPrefix(t *testing.T) {
 	} {
 		for _, last := range []proto.Zxid{5, 6, 8, 19} {
 			for op, struck := 1, true; struck; op++ {
-				for restartOps := range 24 {
-					fs := twin.New(uint64(op<<8 | restartOps))
+				for trial := range 100 {
+					fs, restartOps := twin.New(uint64(op<<8|trial)), trial%20
 					dir, l := uncommitted(fs, "/log")
 					at := fs.Ops() + op
 					strike(fs, at)

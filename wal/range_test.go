@@ -58,8 +58,10 @@ func TestReadAfterAgreesWithAModelBesideTheWriter(t *testing.T) {
 			}
 			read, want := joined(got.Batches), joined(txns[at+1:])
 			if err != nil || got.Prev != zxids[at] || !bytes.HasPrefix(want, read) || len(read) == 0 && at < end ||
-				len(read) > 4000 || got.BehindBytes < int64(len(joined(txns[at+1:end+1]))) || got.BehindBytes > 4*int64(len(want))+1000 {
-				t.Errorf("%T, after %v: Prev %v, %d bytes of %d, %d behind: %v", fs, after, got.Prev, len(read), len(want), got.BehindBytes, err)
+				len(read) > 4000 || got.BehindBytes < int64(len(joined(txns[at+1:end+1]))) ||
+				got.BehindBytes > 4*int64(len(want))+1000 {
+				t.Errorf("%T, after %v: Prev %v, %d bytes of %d, %d behind: %v",
+					fs, after, got.Prev, len(read), len(want), got.BehindBytes, err)
 			}
 		}
 		var readers sync.WaitGroup
