@@ -37,6 +37,9 @@ func Run(ctx context.Context, cfg *config.Config, logger *slog.Logger) error {
 	for _, warning := range cfg.Warnings {
 		logger.Warn("configuration", "warning", warning)
 	}
+	if cfg.Membership != nil {
+		return errors.New("the server lines describe an ensemble, which Paddock cannot run yet")
+	}
 	s, err := Listen(cfg, runtime.GOMAXPROCS(0), logger)
 	if err != nil {
 		return err

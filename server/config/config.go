@@ -14,6 +14,8 @@ import (
 	"crypto"
 	"slices"
 	"time"
+
+	"github.com/paddock-zk/paddock/proto"
 )
 
 // Config is a server's settings, checked and with every default filled in.
@@ -23,8 +25,14 @@ type Config struct {
 
 	// ClientAddress is host:port for net.Listen. An empty host is every address, and port 0 any free port.
 	ClientAddress string
-	// ServerID is the top byte of the session ids that this server hands out.
+	// ServerID is myid. Its low byte is the top byte of the session ids that this server hands out.
 	ServerID int64
+
+	// Membership is nil for a standalone server. Otherwise it has a member with ServerID.
+	Membership           *proto.Membership
+	InitLimit, SyncLimit time.Duration
+	FailoverTimeout      time.Duration // how long Paddock peers wait for a heartbeat
+	QuorumListenOnAllIPs bool
 
 	TickTime, MinSessionTimeout, MaxSessionTimeout time.Duration
 

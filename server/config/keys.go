@@ -101,11 +101,29 @@ func appliedKeys() []*key {
 
 		{name: "standaloneEnabled", forms: inFile, exact: true, def: "true",
 			parse: boolean(func(l *loader, on bool) { l.standalone = on }),
-			doc:   "`false` needs a server line, and still runs standalone, with a warning"},
+			doc:   "`false` makes a single server line an ensemble of one"},
 		{name: "dynamicConfigFile", forms: inFile, exact: true, parse: parseDynamicFile,
-			doc: "A file that holds the server line instead"},
+			doc: "A file that holds the server, group and weight lines instead. It is read at the start, and never written"},
 		{name: serverLines, forms: inFile, exact: true, parse: parseServerLine,
-			doc: "A [server line](#the-server-line). More than one stops the start"},
+			doc: "A [server line](#ensembles)"},
+		{name: groupLines, forms: inFile, exact: true, parse: parseGroupLine,
+			doc: "`group.G=ID:ID:…` puts voters in a [group](#groups-and-weights)"},
+		{name: weightLines, forms: inFile, exact: true, parse: parseWeightLine,
+			doc: "`weight.ID=N` gives a voter its weight in its group; 1 if unset"},
+		{name: "peerType", forms: inFile, parse: oneOf("participant", "observer"),
+			doc: "`participant` or `observer`. The server line decides; a different value gets a warning"},
+		{name: "initLimit", forms: inFile, def: "10",
+			parse: ticks(func(l *loader, n int64) { l.initTicks = n }),
+			doc:   "The ticks that a server may wait for another while it joins a leader. 0 is the default"},
+		{name: "syncLimit", forms: inFile, def: "5",
+			parse: ticks(func(l *loader, n int64) { l.syncTicks = n }),
+			doc:   "The ticks that a leader and a follower may wait for each other after that. 0 is the default"},
+		{name: "paddock.failoverTimeout", forms: fileOrFlag | bareFlag, def: "1500",
+			parse: millis(100, maxInt, func(l *loader, d time.Duration) { l.FailoverTimeout = d }),
+			doc:   "How long Paddock servers wait for each other's heartbeats, in ms; 100 or more"},
+		{name: "quorumListenOnAllIPs", forms: inFile, exact: true, def: "false",
+			parse: boolean(func(l *loader, on bool) { l.QuorumListenOnAllIPs = on }),
+			doc:   "Open the quorum and election ports on every address, not only that of the server line"},
 	}
 }
 
@@ -121,7 +139,7 @@ func refusedKeys() []*key {
 		lacking(refused, "authentication providers beyond digest and ip", fileOrFlag, addsProvider, "authProvider.*"),
 		lacking(refused, "enforced authentication", fileOrFlag, whenTrue, "enforce.auth.enabled"),
 		lacking(refused, "an audit log", fileOrFlag, whenTrue, "audit.enable"),
-		lacking(refused, "quorums other than a majority", inFile, unless(), "group.* weight.* oraclePath"),
+		lacking(refused, "a quorum oracle", inFile, unless(), "oraclePath"),
 	)
 }
 
@@ -145,6 +163,8 @@ func unbuiltKeys() []*key {
 		lacking(unbuilt, "read-only mode", bareFlag, whenTrue, "readonlymode.enabled"),
 		lacking(unbuilt, "local sessions", inFile, whenTrue, "localSessionsEnabled localSessionsUpgradingEnabled"),
 		lacking(unbuilt, "reconfig", inFile, whenTrue, "reconfigEnabled"),
+		lacking(unbuilt, "a leader that turns clients away", fileOrFlag, unless("yes", "true"), "leaderServes"),
+		lacking(unbuilt, "followers that serve observers", inFile, unless("0"), "observerMasterPort"),
 		lacking(unbuilt, "ZooKeeper 3.5.3's TTL format", fileOrFlag, whenTrue, "emulate353TTLNodes"),
 	)
 }
@@ -154,12 +174,10 @@ func inertKeys() []*key {
 		return rows(key{class: inert, forms: fileOrFlag, doc: topic, parse: parse}, names)
 	}
 	return slices.Concat(
-		tuning("ensembles", number("ticks", 0, math.MaxInt32, func(*loader, int64) {}), "initLimit syncLimit"),
-		tuning("ensembles", oneOf("participant", "observer"), "peerType"),
-		tuning("ensembles", oneOf("3"), "electionAlg"),
-		tuning("ensembles", nil, `quorumListenOnAllIPs leaderServes db.autocreate connectToLearnerMasterLimit syncEnabled
+		tuning("ZooKeeper's peer connections", oneOf("3"), "electionAlg"),
+		tuning("ZooKeeper's peer connections", nil, `db.autocreate connectToLearnerMasterLimit syncEnabled
 			cnxTimeout tcpKeepAlive electionPortBindRetry quorumCnxnTimeoutMs quorum.cnxn.threads.size multiAddress.*
-			fastleader.* leader.* learner.* follower.* observer.* observerMasterPort observerMaster.sizeLimit
+			fastleader.* leader.* learner.* follower.* observer.* observerMaster.sizeLimit
 			maxConcurrentSnapSyncs maxConcurrentDiffSyncs leaderConnectDelayDuringRetryMs forceSnapshotSync
 			forward_learner_requests_to_commit_processor_disabled`),
 		tuning("ZooKeeper's storage", nil, `snapCount snapSizeLimitInKb preAllocSize txnLogSizeLimitInKb commitLogCount

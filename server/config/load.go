@@ -44,6 +44,10 @@ type loader struct {
 	client     proto.Endpoint
 	standalone bool
 	members    []member
+	groups     []group
+	weights    []weight
+
+	initTicks, syncTicks int64
 }
 
 func newLoader() *loader {

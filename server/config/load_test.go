@@ -17,6 +17,7 @@ func TestDefault(t *testing.T) {
 		ContainerCheckInterval: time.Minute, ContainerMaxPerMinute: 10000,
 		SnapRetainCount: 3, Purge: true, SnapshotLogBytes: 64 << 20, FsyncWarningThreshold: time.Second,
 		FourLetterWords: []string{"ruok", "srvr"},
+		InitLimit:       30 * time.Second, SyncLimit: 15 * time.Second, FailoverTimeout: 1500 * time.Millisecond,
 	})
 }
 
@@ -45,6 +46,10 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 			autopurge.purgeInterval=0
 			paddock.snapshotLogBytes=4096
 			fsync.warningthresholdms=8
+			initLimit=12
+			syncLimit=13
+			paddock.failoverTimeout=140
+			quorumListenOnAllIPs=true
 			4lw.commands.whitelist=stat, mntr`,
 		args: []string{"-Djute.maxbuffer=0x400000", "-Dznode.container.checkIntervalMs=9",
 			"-Dznode.container.maxPerMinute=10", "-Dznode.container.maxNeverUsedIntervalMs=11"},
@@ -59,6 +64,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 		ContainerCheckInterval: 9 * ms, ContainerMaxPerMinute: 10, ContainerMaxNeverUsed: 11 * ms,
 		SnapRetainCount: 7, SnapshotLogBytes: 4096, FsyncWarningThreshold: 8 * ms,
 		FourLetterWords: []string{"stat", "mntr"},
+		InitLimit:       24 * ms, SyncLimit: 26 * ms, FailoverTimeout: 140 * ms, QuorumListenOnAllIPs: true,
 	})
 }
 
@@ -100,6 +106,11 @@ func TestWrongValueNamesThePlaceTheKeyAndWhatIsExpected(t *testing.T) {
 		"electionAlg=0":                    "3",
 		"peerType=voter":                   "participant or observer",
 		"paddock.snapshotLogBytes=4095":    "a whole number of bytes from 4096",
+		"paddock.failoverTimeout=99":       "a whole number of milliseconds from 100",
+		"group.x=1":                        "the key group.G",
+		"group.1=1,2":                      "server ids with colons between them",
+		"weight.x=1":                       "the key weight.ID",
+		"weight.1=-1":                      "a whole number of votes from 0",
 		"dataLogDir=":                      "a path",
 		"standaloneEnabled=false":          "true, or a server line",
 		"server.1=a:1":                     "HOST:QUORUM_PORT",
@@ -193,7 +204,7 @@ func TestUnbuiltProtectionStopsTheStart(t *testing.T) {
 		"secureClientPort=2281", "sslQuorum=true", "portUnification=true", "client.portUnification=True",
 		"quorum.auth.enableSasl=true", "sessionRequireClientSASLAuth=true", "enforce.auth.enabled=true",
 		"authProvider.1=org.apache.zookeeper.server.auth.SASLAuthenticationProvider", "audit.enable=true",
-		"zookeeper.audit.enable=true", "group.1=1:2:3", "weight.1=1", "oraclePath=/oracle",
+		"zookeeper.audit.enable=true", "oraclePath=/oracle",
 	} {
 		start{cfg: minimal + line}.fails(t, "zoo.cfg:3: "+line+": refusing to start")
 	}

@@ -12,7 +12,11 @@ import (
 	"github.com/paddock-zk/paddock/proto"
 )
 
-const serverLines = "server.*"
+const serverLines, groupLines, weightLines = "server.*", "group.*", "weight.*"
+
+func (k *key) isMembership() bool {
+	return k != nil && (k.name == serverLines || k.name == groupLines || k.name == weightLines)
+}
 
 // standaloneID is what a standalone ZooKeeper puts in its session ids.
 const standaloneID = 1
@@ -39,8 +43,8 @@ func parseDynamicFile(l *loader, s *setting) error {
 		return nil
 	}
 	for _, name := range l.names {
-		if static := l.chosen[name]; static.key.name == serverLines {
-			l.fail(static, errors.New("expected server lines only in the dynamicConfigFile"))
+		if static := l.chosen[name]; static.key.isMembership() {
+			l.fail(static, errors.New("expected server, group and weight lines only in the dynamicConfigFile"))
 		}
 	}
 	path, err := l.path(s)
@@ -49,8 +53,7 @@ func parseDynamicFile(l *loader, s *setting) error {
 	}
 	settings, err := readSettings(path)
 	for _, line := range settings {
-		if family, _, _ := strings.Cut(line.name, "."); line.form == inFile &&
-			(family == "server" || family == "group" || family == "weight") {
+		if line.form == inFile && findKey(line.name).isMembership() {
 			l.add(line)
 		} else {
 			l.errs = append(l.errs, fmt.Errorf("%s: %s: expected only server, group and weight lines in a dynamicConfigFile",
@@ -63,29 +66,35 @@ func parseDynamicFile(l *loader, s *setting) error {
 	return err
 }
 
+// settleMembership follows ZooKeeper: two voters make an ensemble, and so does one if standaloneEnabled is false.
 func (l *loader) settleMembership() {
 	l.ServerID = standaloneID
-	standalone := l.chosen["standaloneEnabled"]
-	switch {
-	case len(l.members) > 1:
-		l.fail(l.members[1].line, fmt.Errorf("%d servers make an ensemble, which Paddock cannot run yet. "+
-			"Keep ZooKeeper for this cluster, or remove the server lines to start a separate, standalone server",
-			len(l.members)))
-	case len(l.members) == 1:
-		if !l.standalone {
-			l.warn(standalone, "has no effect: Paddock cannot run an ensemble yet, so the one server runs standalone")
+	membership := l.membership()
+	voters := 0
+	for _, m := range l.members {
+		if !m.Observer {
+			voters++
 		}
+	}
+	switch {
+	case len(l.errs) > 0:
+	case len(l.members) == 0:
+		if !l.standalone {
+			l.fail(l.chosen["standaloneEnabled"], errors.New("expected true, or a server line"))
+		}
+	case voters == 0:
+		l.fail(l.members[0].line, errors.New("expected a participant: an observer needs an ensemble to observe"))
+	case voters > 1 || !l.standalone:
+		l.settleEnsemble(membership, voters)
+	case len(l.members) > 1:
+		l.fail(l.members[1].line, errors.New("expected a second participant, or standaloneEnabled=false: "+
+			"one participant runs standalone, and cannot have observers"))
+	default:
 		l.settleOnlyMember(l.members[0])
-	case !l.standalone:
-		l.fail(standalone, errors.New("expected true, or a server line"))
 	}
 }
 
 func (l *loader) settleOnlyMember(m member) {
-	if m.Observer {
-		l.fail(m.line, errors.New("expected a participant: an observer needs an ensemble to observe"))
-		return
-	}
 	myid, err := l.readMyID()
 	if err != nil {
 		l.errs = append(l.errs, err)
@@ -95,9 +104,11 @@ func (l *loader) settleOnlyMember(m member) {
 	if myid != nil && !ours {
 		l.warn(myid, "does not match %s; the server runs standalone", m.line)
 	}
-	if l.ExtendedTypes && uint8(l.ServerID) == ttlOwnerByte {
-		l.fail(myid, errors.New("expected an id of at most 254, because extendedTypesEnabled is true"))
-	}
+	l.settleClientOfLine(m, ours)
+}
+
+// settleClientOfLine reconciles a server line's client address with clientPort and clientPortAddress.
+func (l *loader) settleClientOfLine(m member, ours bool) {
 	switch {
 	case m.Client == nil:
 	case !l.given("clientPort") && !l.given("clientPortAddress"):
@@ -117,9 +128,11 @@ func (l *loader) listenAs(m member) {
 	l.derive("clientPortAddress", l.client.Host, m.line.origin)
 }
 
+func (l *loader) myIDPath() string { return filepath.Join(l.DataDir, "myid") }
+
 // readMyID sets ServerID from the file myid. Without that file, which a standalone server may lack, it returns nil.
 func (l *loader) readMyID() (*setting, error) {
-	path := filepath.Join(l.DataDir, "myid")
+	path := l.myIDPath()
 	text, err := readText(path)
 	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) {
 		return nil, nil
@@ -134,6 +147,9 @@ func (l *loader) readMyID() (*setting, error) {
 		id, err := strconv.ParseUint(s.value, 10, 63)
 		if err != nil {
 			return nil, fmt.Errorf("%s: expected this server's id alone, such as 1", s)
+		}
+		if l.ExtendedTypes && uint8(id) == ttlOwnerByte {
+			return nil, fmt.Errorf("%s: expected an id of at most 254, because extendedTypesEnabled is true", s)
 		}
 		l.ServerID, l.settings = int64(id), append(l.settings, s)
 		return s, nil

@@ -16,9 +16,8 @@ func TestOneServerLineRunsStandalone(t *testing.T) {
 		"server.7=a:1:2;2181\nserver.7=a:1:2;2181\nreconfigEnabled=false": ":2181",
 	} {
 		c := withMyID(cfg, "7\n").succeeds(t)
-		wantEqual(t, []any{c.ClientAddress, c.ServerID}, []any{want, int64(7)})
+		wantEqual(t, []any{c.ClientAddress, c.ServerID, c.Membership == nil}, []any{want, int64(7), true})
 	}
-	withMyID("server.7=a:1:2;2181\nstandaloneEnabled=false", "7").succeeds(t, "runs standalone")
 	withMyID("server.7=a:1:2;2181", "8").succeeds(t, "myid=8 does not match zoo.cfg:2")
 }
 
@@ -31,9 +30,10 @@ func TestClientPortInTwoPlaces(t *testing.T) {
 	wantEqual(t, c.ClientAddress, "localhost:2181")
 }
 
-func TestEnsemblesStopTheStart(t *testing.T) {
-	start{cfg: minimal + "server.1=a:1:2\nserver.2=b:1:2:observer"}.fails(t, "zoo.cfg:4", "2 servers make an ensemble")
+func TestImpossibleMemberships(t *testing.T) {
+	start{cfg: minimal + "server.1=a:1:2\nserver.2=b:1:2:observer"}.fails(t, "zoo.cfg:4", "a second participant")
 	start{cfg: minimal + "server.1=a:1:2\nserver.1=b:1:2"}.fails(t, "zoo.cfg:4", "an id of its own")
+	start{cfg: minimal + "server.1=a:1:2\nserver.01=b:1:2"}.fails(t, "zoo.cfg:4", "an id of its own")
 	start{cfg: minimal + "server.1=a:1:2:observer"}.fails(t, "expected a participant")
 }
 
@@ -44,8 +44,10 @@ func TestDynamicConfigFile(t *testing.T) {
 	}
 	const line = "server.1=a:1:2:participant;0.0.0.0:2181\n"
 	wantEqual(t, with("", line).succeeds(t).ClientAddress, ":2181")
-	with("", line+"server.2=b:1:2").fails(t, "zoo.cfg.dynamic.100000000:2", "ensemble")
-	with("", line+"group.1=1").fails(t, "quorums other than a majority")
+	ensemble := with("", line+"server.2=b:1:2\nserver.3=c:1:2\ngroup.1=1:2:3\nweight.3=2")
+	ensemble.files["data/myid"] = "1"
+	wantEqual(t, ensemble.succeeds(t).Membership.Weight(3), 2)
+	with("group.1=1", line).fails(t, "zoo.cfg:3", "only in the dynamicConfigFile")
 	with("", line+"version=1").fails(t, "version: expected only server, group and weight lines")
 	with("clientPort=1", "").fails(t, "expected a server line")
 	with(line, line).fails(t, "zoo.cfg:3", "only in the dynamicConfigFile")

@@ -3,6 +3,7 @@ package config
 import (
 	"errors"
 	"fmt"
+	"math"
 	"net/netip"
 	"strconv"
 	"time"
@@ -18,6 +19,9 @@ func (l *loader) settle() {
 	}
 	if len(l.errs) == 0 {
 		l.settleClientAddress()
+	}
+	if len(l.errs) == 0 && l.Membership != nil {
+		l.checkPorts()
 	}
 }
 
@@ -47,6 +51,10 @@ func (l *loader) settleTimeouts() {
 	}
 	inTicks("minSessionTimeout", &l.MinSessionTimeout, minSessionTicks)
 	inTicks("maxSessionTimeout", &l.MaxSessionTimeout, maxSessionTicks)
+	limit := func(ticks int64) time.Duration { // at most 24 days, like ZooKeeper's int of milliseconds
+		return time.Duration(min(ticks*l.TickTime.Milliseconds(), math.MaxInt32)) * time.Millisecond
+	}
+	l.InitLimit, l.SyncLimit = limit(l.initTicks), limit(l.syncTicks)
 	if l.MinSessionTimeout > l.MaxSessionTimeout {
 		l.errs = append(l.errs, fmt.Errorf("%s: expected minSessionTimeout (%s) to be at most maxSessionTimeout (%s)",
 			l.source, describe(l.chosen["minSessionTimeout"]), describe(l.chosen["maxSessionTimeout"])))

@@ -45,6 +45,17 @@ func millis(least, most int64, store func(*loader, time.Duration)) parser {
 	return number("milliseconds", least, most, func(l *loader, n int64) { store(l, time.Duration(n)*time.Millisecond) })
 }
 
+// ticks takes 0, which is ZooKeeper's value for a limit that is not set, as the default.
+func ticks(store func(*loader, int64)) parser {
+	parse := number("ticks", 0, math.MaxInt32, store)
+	return func(l *loader, s *setting) error {
+		if _, err := parseInt(s.value, "ticks", 0, 0); err == nil {
+			s.value = s.key.def
+		}
+		return parse(l, s)
+	}
+}
+
 // connections stores a limit, with 0 for none.
 func connections(store func(*loader, int)) parser {
 	return number("connections", -1, math.MaxInt32, func(l *loader, n int64) { store(l, max(int(n), 0)) })
