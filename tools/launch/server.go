@@ -2,25 +2,20 @@
 //
 // Both get the same zoo.cfg and are watched only from outside, so what is measured or checked on one is
 // measured or checked in the same way on the other. A Server is one port and one directory; its process
-// may end and start again many times.
+// may end and start again many times. An Ensemble is several Servers, of either kind.
 package launch
 
 import (
 	"errors"
 	"fmt"
-	"math/rand/v2"
-	"net"
 	"os"
 	"os/exec"
 	"path/filepath"
 	"runtime"
 	"slices"
-	"strconv"
 	"strings"
 	"syscall"
 	"time"
-
-	"github.com/paddock-zk/paddock/net/client"
 )
 
 const (
@@ -51,8 +46,8 @@ type Server struct {
 	ConfigPath string
 	LogPath    string // standard output and error of every process, appended
 
-	argv    []string
-	process *process
+	flags, argv []string
+	process     *process
 }
 
 type process struct {
@@ -88,34 +83,24 @@ func Configure(o Options) (*Server, error) {
 	}
 	s := &Server{
 		Addr: "127.0.0.1:" + port, DataDir: filepath.Join(dir, "data"),
-		ConfigPath: filepath.Join(dir, "zoo.cfg"), LogPath: filepath.Join(dir, "server.log"),
+		ConfigPath: filepath.Join(dir, "zoo.cfg"), LogPath: filepath.Join(dir, "server.log"), flags: o.Flags,
 	}
-	s.argv = o.Program(s.ConfigPath, o.Flags)
-	defaults := slices.DeleteFunc(
-		[]string{"tickTime=2000", "admin.enableServer=false", "dataDir=" + s.DataDir},
-		func(line string) bool { return slices.ContainsFunc(o.Config, hasKeyOf(line)) })
+	s.SetProgram(o.Program)
+	defaults := unlessSet(o.Config, "tickTime=2000", "admin.enableServer=false", "dataDir="+s.DataDir)
 	lines := slices.Concat(defaults, []string{"clientPortAddress=127.0.0.1", "clientPort=" + port}, o.Config)
 	return s, os.WriteFile(s.ConfigPath, []byte(strings.Join(lines, "\n")+"\n"), 0o600)
 }
 
-func hasKeyOf(line string) func(string) bool {
-	key, _, _ := strings.Cut(line, "=")
-	return func(other string) bool { return strings.HasPrefix(other, key+"=") }
+// unlessSet returns the defaults whose keys are not in config.
+func unlessSet(config []string, defaults ...string) []string {
+	return slices.DeleteFunc(defaults, func(line string) bool {
+		key, _, _ := strings.Cut(line, "=")
+		return slices.ContainsFunc(config, func(other string) bool { return strings.HasPrefix(other, key+"=") })
+	})
 }
 
-// freePort stays below the kernel's ephemeral range, where some client's socket could take the port while
-// the server is down.
-func freePort() (port string, err error) {
-	const first, end = 10000, 32768
-	for range 100 {
-		port = strconv.Itoa(first + rand.IntN(end-first))
-		var listener net.Listener
-		if listener, err = net.Listen("tcp", "127.0.0.1:"+port); err == nil {
-			return port, listener.Close()
-		}
-	}
-	return "", fmt.Errorf("find a free loopback port: %w", err)
-}
+// SetProgram chooses what the next process runs.
+func (s *Server) SetProgram(p Program) { s.argv = p(s.ConfigPath, s.flags) }
 
 // Restart kills the process if it still runs, starts another on the same port and data, and waits until
 // that one serves. After an error no process is left.
@@ -172,8 +157,7 @@ func carriesJVMFlags(variable string) bool {
 func (s *Server) WaitServing() error {
 	deadline := time.After(patience)
 	for {
-		// A ZooKeeper that is still starting may leave a probe unanswered, so each gets little time.
-		if answer, _ := client.Word(s.Addr, "srvr", 250*time.Millisecond); strings.Contains(answer, "\nMode: ") {
+		if _, err := s.Status(); err == nil {
 			return nil
 		}
 		select {
@@ -190,6 +174,19 @@ func (s *Server) failure(cause error) error {
 	log, _ := os.ReadFile(s.LogPath) // the cause matters more than a log that cannot be read
 	return fmt.Errorf("%s on %s: %w\nThe end of %s:\n%s",
 		s.argv[0], s.Addr, cause, s.LogPath, log[max(len(log)-logTailBytes, 0):])
+}
+
+// Running reports whether there is a process that has not ended.
+func (s *Server) Running() bool {
+	if s.process == nil {
+		return false
+	}
+	select {
+	case <-s.process.exited:
+		return false
+	default:
+		return true
+	}
 }
 
 // Pid returns the id of the latest process.
