@@ -2,8 +2,9 @@ GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
 DEBIAN_PACKAGES := zookeeper python3-kazoo libcurator-recipes-java default-jdk-headless
 FUZZTIME ?= 1m
+SEEDS ?= 20000
 
-.PHONY: build run test test-race test-interop interop-deps lint fuzz bench clean
+.PHONY: build run run-ensemble sim test test-race test-interop interop-deps lint fuzz bench clean
 
 build:
 	go build -o bin/ ./cmd/...
@@ -12,11 +13,24 @@ run:
 	go build -o bin/ ./cmd/zk-server
 	exec bin/zk-server conf/zoo.cfg
 
+# Three servers on client ports 2181 to 2183. Ctrl-C stops them all.
+run-ensemble:
+	go build -o bin/ ./cmd/zk-server
+	@pids=; trap 'kill $$pids 2>/dev/null; wait' INT TERM; \
+	for id in 1 2 3; do \
+		mkdir -p data/ensemble/$$id && echo $$id > data/ensemble/$$id/myid; \
+		bin/zk-server conf/ensemble/zoo$$id.cfg & pids="$$pids $$!"; \
+	done; wait
+
+# Some tests build and run zk-server, which Go's test cache cannot see.
 test:
-	go test ./...
+	go test -count 1 ./...
+
+sim:
+	go test -count 1 -timeout 0 -v ./tests/sim -run TestSeeds -seeds $(SEEDS)
 
 test-race:
-	go test -race -short ./...
+	go test -count 1 -race -short ./...
 
 # Needs the packages that interop-deps installs.
 test-interop:
@@ -41,7 +55,7 @@ fuzz:
 	@set -e; for package in $$(go list ./...); do \
 		for target in $$(go test -list '^Fuzz' $$package | grep '^Fuzz'); do \
 			echo "$$package $$target"; \
-			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) $$package; \
+			go test -run '^$$' -fuzz "^$$target$$" -fuzztime $(FUZZTIME) -fuzzminimizetime 20x $$package; \
 		done; \
 	done
 

@@ -24,7 +24,7 @@ func (h *TxnHeader) Append(dst []byte) []byte {
 // not requests: final paths, expanded ACLs and new versions. The body after the header is
 //
 //	multi           a vector of (op int32, body buffer), each body a Change
-//	createSession   timeout in ms int32, then Paddock's trailer: the 16-byte password
+//	createSession   timeout in ms int32, then Paddock's trailer, if any: the 16-byte password
 //	closeSession    a vector of the ephemeral paths, empty if they would not fit
 //	any other       a Change
 type Txn []byte

@@ -2,83 +2,28 @@ package server
 
 import (
 	"context"
-	"sync"
-	"sync/atomic"
 	"time"
 
-	"github.com/paddock-zk/paddock/proto"
+	"github.com/paddock-zk/paddock/server/config"
 	"github.com/paddock-zk/paddock/server/replica"
-	"github.com/paddock-zk/paddock/session"
 )
 
-// maxBacklogBytes bounds the writes between sockets and apply. Above it each connection may have only
-// one in flight, so a heavy writer slows down and a light one keeps its turn.
-const maxBacklogBytes = 32 << 20
-
-// An intake is where the writer's inputs wait for it.
-type intake struct {
-	work      signal
-	synced    atomic.Int64
-	congested atomic.Bool
-
-	mu          sync.Mutex
-	queued      []session.Submission
-	queuedBytes int
-	takenBytes  int // taken by the writer and not yet applied
-	outstanding int // requests that the writer has yet to answer
-}
-
-func (in *intake) Submit(s session.Submission) {
-	in.mu.Lock()
-	in.queued = append(in.queued, s)
-	in.queuedBytes += s.Frames.Len()
-	in.judgeLocked()
-	in.mu.Unlock()
-	in.work.raise()
-}
-
-func (in *intake) Congested() bool { return in.congested.Load() }
-
-func (in *intake) judgeLocked() {
-	if congested := in.queuedBytes+in.takenBytes > maxBacklogBytes; congested != in.congested.Load() {
-		in.congested.Store(congested)
-	}
-}
-
-func (in *intake) logSynced(zxid proto.Zxid) {
-	in.synced.Store(int64(zxid))
-	in.work.raise()
-}
-
-// take swaps the queue for an empty one.
-func (in *intake) take(empty []session.Submission) []session.Submission {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	taken := in.queued
-	in.queued, in.queuedBytes, in.takenBytes = empty, 0, in.takenBytes+in.queuedBytes
-	return taken
-}
-
-func (in *intake) setBacklog(bytes, requests int) {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	in.takenBytes, in.outstanding = bytes, requests
-	in.judgeLocked()
-}
-
-func (in *intake) outstandingRequests() int {
-	in.mu.Lock()
-	defer in.mu.Unlock()
-	return in.outstanding
-}
-
-// maxTickInterval is the most by which a session can outlive its timeout, give or take one more.
 const maxTickInterval = 100 * time.Millisecond
 
+// tickInterval is the precision of every deadline, and the time between a leader's heartbeats. A lease
+// is two of them old when it is renewed, and must outlast a third of the shortest session timeout (Q6).
+func tickInterval(cfg *config.Config) time.Duration {
+	interval := min(maxTickInterval, cfg.MinSessionTimeout/12)
+	if cfg.Membership != nil {
+		interval = min(interval, cfg.FailoverTimeout/8)
+	}
+	return max(interval, time.Millisecond)
+}
+
 // write is the writer: the one goroutine that drives the replica. Each round takes all that has
-// queued. It returns when ctx ends, or with the error that makes the tree unusable.
-func (s *Server) write(ctx context.Context, r *replica.Replica, log *logWriter, snapshots *snapshotter) error {
-	interval := max(min(maxTickInterval, s.cfg.MinSessionTimeout/4), time.Millisecond)
+// queued. It returns when ctx ends, or with the error that ends the replica.
+func (s *Server) write(ctx context.Context, r *replica.Replica) error {
+	interval := tickInterval(s.cfg)
 	// Read before the timer starts. A timer that fired short of an interval would never be set again.
 	lastTick := s.instant().Monotonic
 	// The timer and ctx raise the one signal too: waiting in a select would slow every round.
@@ -86,31 +31,28 @@ func (s *Server) write(ctx context.Context, r *replica.Replica, log *logWriter, 
 	defer timer.Stop()
 	defer context.AfterFunc(ctx, s.intake.work.raise)()
 
-	var taken []session.Submission
-	for ctx.Err() == nil {
-		<-s.intake.work
-		taken = s.intake.take(taken[:0])
+	var round inputs
+	for ; ctx.Err() == nil; <-s.intake.work {
+		s.intake.take(&round)
 		now := s.instant()
-		for i := range taken {
-			r.Submit(&taken[i], now)
+		r.SetTime(now)
+		for _, call := range round.calls {
+			call()
 		}
-		clear(taken)
+		for i := range round.submissions {
+			r.Submit(&round.submissions[i])
+		}
 		if elapsed := now.Monotonic - lastTick; elapsed >= interval {
 			// A late tick means that the process was held up, and so were its clients' pings (Q4).
-			if s.front.Responsive() {
-				r.Tick(min(elapsed, 2*interval), now)
-			}
-			log.tick(r.Committed())
+			r.Tick(min(elapsed, 2*interval), s.front.Responsive())
 			lastTick = now.Monotonic
 			timer.Reset(interval)
 		}
-		r.Synced(proto.Zxid(s.intake.synced.Load()))
-		if err := r.Advance(now); err != nil {
+		if err := r.Advance(); err != nil {
 			return err
 		}
-		s.intake.setBacklog(r.Backlog())
+		s.intake.setStatus(r.Status())
 		s.front.Flush()
-		snapshots.startIfDue(ctx)
 	}
 	return nil
 }

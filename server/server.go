@@ -1,8 +1,8 @@
 // Package server wires Paddock together and owns the goroutines of the write pipeline.
 //
-//	event loops ──► intake ──► writer: prepare ──► log writer: append, sync
-//	     ▲                     writer: apply   ◄──────┘
-//	     └───── replies, events ───┘
+//	event loops ──► intake ──► writer: prepare ──► disk worker, and followers
+//	     ▲             ▲───────────────────────────────┘ synced, acknowledged
+//	     └─ replies, events ── writer: apply
 //
 // Reads never enter it unless they wait behind a write of their own session.
 package server
@@ -22,6 +22,7 @@ import (
 	"github.com/paddock-zk/paddock/disk"
 	"github.com/paddock-zk/paddock/engine"
 	"github.com/paddock-zk/paddock/net/front"
+	"github.com/paddock-zk/paddock/quorum"
 	"github.com/paddock-zk/paddock/server/admin"
 	"github.com/paddock-zk/paddock/server/config"
 	"github.com/paddock-zk/paddock/server/replica"
@@ -37,9 +38,6 @@ func Run(ctx context.Context, cfg *config.Config, logger *slog.Logger) error {
 	for _, warning := range cfg.Warnings {
 		logger.Warn("configuration", "warning", warning)
 	}
-	if cfg.Membership != nil {
-		return errors.New("the server lines describe an ensemble, which Paddock cannot run yet")
-	}
 	s, err := Listen(cfg, runtime.GOMAXPROCS(0), logger)
 	if err != nil {
 		return err
@@ -51,7 +49,7 @@ func Run(ctx context.Context, cfg *config.Config, logger *slog.Logger) error {
 func StoreOptions(cfg *config.Config, logger *slog.Logger) store.Options {
 	return store.Options{
 		DataDir: cfg.DataDir, LogDir: cfg.DataLogDir, NoAutocreate: !cfg.AutocreateDataDir,
-		NoSync: !cfg.ForceSync, SnapshotBytes: cfg.SnapshotLogBytes, Logger: logger,
+		NoSync: !cfg.ForceSync, SnapshotBytes: cfg.SnapshotLogBytes, Member: cfg.Membership != nil, Logger: logger,
 		Retention: store.Retention{Snapshots: cfg.SnapRetainCount, KeepAll: !cfg.Purge},
 	}
 }
@@ -71,7 +69,7 @@ type Server struct {
 // long recovery takes. The caller must go on to call Serve.
 func Listen(cfg *config.Config, loops int, logger *slog.Logger) (*Server, error) {
 	s := &Server{cfg: cfg, logger: logger, limited: newRateLimitedLogger(logger), started: time.Now()}
-	s.intake.work = newSignal()
+	s.intake.init()
 	auth := &engine.Auth{SkipACL: cfg.SkipACL, SuperDigests: cfg.SuperDigests}
 	if cfg.DigestEnabled {
 		auth.DigestHash = cfg.DigestHash
@@ -82,6 +80,9 @@ func Listen(cfg *config.Config, loops int, logger *slog.Logger) (*Server, error)
 		MaxRequestBytes: cfg.MaxBuffer, MinTimeout: cfg.MinSessionTimeout, MaxTimeout: cfg.MaxSessionTimeout,
 		Now: func() time.Duration { return time.Since(s.started) },
 	}
+	if cfg.Membership != nil {
+		s.service.Lease = new(session.Lease)
+	}
 	var err error
 	s.front, err = front.Listen(s.service, front.Options{
 		Address: cfg.ClientAddress, Loops: loops, KeepAlive: cfg.ClientTCPKeepAlive,
@@ -91,6 +92,7 @@ func Listen(cfg *config.Config, loops int, logger *slog.Logger) (*Server, error)
 		return nil, err
 	}
 	s.front.Start()
+	logger.Info("listening", "version", Version, "address", s.Addr())
 	return s, nil
 }
 
@@ -105,8 +107,7 @@ func (s *Server) Serve(ctx context.Context, fs disk.FS, opts store.Options) erro
 		return fmt.Errorf("%w: %w", ErrDataDir, err)
 	}
 	err = s.serveRecovered(ctx, data, recovered)
-	s.front.Close() // before the tree that its connections read
-	recovered.Tree.Close()
+	s.front.Close()
 	if closeErr := data.Close(); err == nil && closeErr != nil {
 		err = fmt.Errorf("cannot close the transaction log cleanly: %w", closeErr)
 	}
@@ -117,46 +118,61 @@ func (s *Server) Serve(ctx context.Context, fs disk.FS, opts store.Options) erro
 }
 
 func (s *Server) serveRecovered(ctx context.Context, data *store.Store, recovered store.Recovered) error {
-	tree := recovered.Tree
-	log := &logWriter{
-		log: data.Log(), synced: s.intake.logSynced, work: newSignal(),
-		slowAbove: s.cfg.FsyncWarningThreshold, logger: s.limited,
+	jobs := &workers{intake: &s.intake, work: newSignal(), slowAbove: s.cfg.FsyncWarningThreshold, logger: s.limited}
+	world := replica.World{Service: s.service, Store: data, Workers: jobs, Random: rand.Reader}
+	network := new(peers)
+	if s.cfg.Membership != nil {
+		var err error
+		if network, err = s.listenToPeers(); err != nil {
+			recovered.Tree.Close()
+			return err
+		}
+		defer network.Close()
+		world.Network = network
 	}
-	r, err := replica.New(tree, recovered.Uncommitted, s.replicaOptions(log), s.instant())
-	if err != nil {
-		return fmt.Errorf("%w: %w", ErrDataDir, err)
-	}
-	snapshots := &snapshotter{store: data, tree: tree, logger: s.limited}
-	defer snapshots.running.Wait()
+	r := replica.New(recovered, s.replicaOptions(), world, s.instant())
+	network.node = r.Node()
 
-	s.service.Serve(tree)
-	s.logger.Info("serving", "version", Version, "address", s.Addr(), "zxid", tree.Zxid(), "nodes", tree.NodeCount(),
-		"after", time.Since(s.started).Round(time.Millisecond))
 	group, ctx := errgroup.WithContext(ctx)
 	group.Go(func() error {
-		if err := log.run(); err != nil {
+		if err := jobs.runInOrder(); err != nil {
 			return fmt.Errorf("stopping, because writes can no longer be made durable: %w", err)
 		}
 		return nil
 	})
 	group.Go(func() error {
-		defer func() { log.stop(r.Committed()) }()
-		return s.write(ctx, r, log, snapshots)
+		err := s.write(ctx, r)
+		r.Shutdown()
+		s.intake.close()
+		jobs.stop()
+		return err
 	})
-	return group.Wait()
+	err := group.Wait()
+	jobs.aside.Wait()
+	r.Close()
+	if errors.Is(err, quorum.ErrForeignHistory) {
+		return fmt.Errorf("%w: %w", ErrDataDir, err)
+	}
+	return err
 }
 
 // minTxnLimitBytes keeps a small jute.maxbuffer from leaving no room for a transaction's own header.
 const minTxnLimitBytes = 64 << 10
 
-func (s *Server) replicaOptions(log *logWriter) replica.Options {
+// maxTxnBytes is the most that a ZooKeeper peer with the same jute.maxbuffer reads.
+func (s *Server) maxTxnBytes() int { return max(2*s.cfg.MaxBuffer, minTxnLimitBytes) }
+
+func (s *Server) replicaOptions() replica.Options {
 	return replica.Options{
-		ServerID: s.cfg.ServerID, Persist: log.persist, Random: rand.Reader, Logger: s.limited,
+		Quorum: quorum.Config{
+			ID: s.cfg.ServerID, Membership: s.cfg.Membership, TickInterval: tickInterval(s.cfg),
+			FailoverTimeout: s.cfg.FailoverTimeout, InitLimit: s.cfg.InitLimit, SyncLimit: s.cfg.SyncLimit,
+			Limits: quorum.DefaultLimits, Logger: s.limited,
+		},
 		ReapInterval: s.cfg.ContainerCheckInterval, ReapPerMinute: s.cfg.ContainerMaxPerMinute,
 		Rules: engine.Rules{
 			Auth: s.service.Auth, ExtendedTypes: s.cfg.ExtendedTypes, EnforceQuota: s.cfg.EnforceQuota,
-			MaxNeverUsedMs: s.cfg.ContainerMaxNeverUsed.Milliseconds(),
-			MaxTxnBytes:    max(2*s.cfg.MaxBuffer, minTxnLimitBytes),
+			MaxNeverUsedMs: s.cfg.ContainerMaxNeverUsed.Milliseconds(), MaxTxnBytes: s.maxTxnBytes(),
 			OnQuotaBreach: func(b engine.QuotaBreach) {
 				s.limited.Warn("quota exceeded", "path", b.Path, b.Unit, b.Used, "limit", b.Limit, "refused", b.Hard)
 			},
@@ -170,12 +186,14 @@ func (s *Server) instant() replica.Instant {
 }
 
 func (s *Server) status() (admin.Status, bool) {
-	tree := s.service.Tree()
+	tree, zxid := s.service.Tree()
 	if tree == nil {
 		return admin.Status{}, false
 	}
-	return admin.Status{
-		Stats: s.service.Stats(), Connections: s.front.Connections(), Outstanding: s.intake.outstandingRequests(),
-		Zxid: tree.Zxid(), Nodes: tree.NodeCount(),
-	}, true
+	defer tree.Close()
+	status := admin.Status{
+		Stats: s.service.Stats(), Status: s.intake.lastStatus(), Connections: s.front.Connections(),
+		Zxid: zxid, Nodes: tree.NodeCount(),
+	}
+	return status, status.Mode != ""
 }

@@ -90,6 +90,9 @@ func (c *Conn) Serve(input []byte, shared bool) (out *proto.Buffer, next Next) {
 		c.in.B = append(c.in.B, input...)
 		input = c.in.B[c.inStart:]
 	}
+	if c.client != nil && c.service.Lease != nil && c.service.Lease.hold(c.service.Now(), c.Timeout()) {
+		return nil, c.hold(input)
+	}
 	if len(input) > 0 {
 		var rest []byte
 		rest, next = c.consume(input, shared)
@@ -107,6 +110,18 @@ func (c *Conn) Serve(input []byte, shared bool) (out *proto.Buffer, next Next) {
 	c.shard.add(&c.stats)
 	out, c.out, c.queue.ranBytes = c.out, nil, 0
 	return out, next
+}
+
+// hold keeps the input for when the lease is renewed. The client hears nothing, not even of what is done (Q6).
+func (c *Conn) hold(input []byte) Next {
+	c.keep(input)
+	switch {
+	case c.disconnected.Load():
+		return Close
+	case len(input) >= maxWaitingInputBytes:
+		return Wait
+	}
+	return Read
 }
 
 // consume handles whole frames until one has to wait, and returns the rest.
@@ -212,8 +227,12 @@ func (c *Conn) Close() {
 	if c.client != nil {
 		c.client.Close()
 	}
+	c.disconnected.Store(true)
+	if c.Timeout() != 0 { // the pipeline knows of it
+		c.service.Pipeline.Submit(Submission{Conn: c})
+	}
 	if c.tree != nil {
-		c.service.Pipeline.Submit(Submission{Conn: c, Session: c.connect.Session})
+		c.tree.Close()
 	}
 	c.in.Release()
 	c.out.Release()
@@ -227,7 +246,10 @@ func (c *Conn) Disconnect() {
 	c.wake()
 }
 
-// Disconnected reports whether Disconnect was called.
+// Wake asks the transport for a turn.
+func (c *Conn) Wake() { c.wake() }
+
+// Disconnected reports whether Disconnect or Close was called.
 func (c *Conn) Disconnected() bool { return c.disconnected.Load() }
 
 // Timeout returns the negotiated session timeout, or zero before the handshake.

@@ -168,8 +168,8 @@ func TestWritesInFlightOutliveTheirConnection(t *testing.T) {
 		t.Errorf("next=%d after Disconnect", p.next)
 	}
 	p.Close()
-	if r.commitAll(); r.Tree().Zxid() != 2 || r.ended != 1 {
-		t.Errorf("the tree is at %v, and %d ends were submitted", r.Tree().Zxid(), r.ended)
+	if r.commitAll(); r.state.Zxid() != 2 || r.ended != 1 {
+		t.Errorf("the tree is at %v, and %d ends were submitted", r.state.Zxid(), r.ended)
 	}
 }
 

@@ -27,21 +27,22 @@ func (c *Conn) refuseLength(prefix []byte, size int) {
 
 func (c *Conn) handshake(frame []byte) {
 	req, err := proto.ParseConnectRequest(frame)
-	tree := c.service.Tree()
+	var zxid proto.Zxid
+	c.tree, zxid = c.service.Tree()
 	switch {
 	case err != nil:
 		c.refuse("refusing a connection with a malformed handshake", "bytes", len(frame))
-	case tree == nil:
+	case c.tree == nil:
 		c.refuse("refusing a connection because the server is not serving yet")
-	case req.LastZxidSeen > tree.Zxid():
+	case req.LastZxidSeen > zxid:
 		c.refuse("refusing a client that has seen a later zxid than this server's; it must try another server",
-			"clientZxid", req.LastZxidSeen, "serverZxid", tree.Zxid())
+			"clientZxid", req.LastZxidSeen, "serverZxid", zxid)
 	default:
 		timeout := min(max(time.Duration(req.TimeoutMs)*time.Millisecond, c.service.MinTimeout), c.service.MaxTimeout)
 		c.timeout.Store(int64(timeout))
 		req.TimeoutMs, req.Password = int32(timeout.Milliseconds()), bytes.Clone(req.Password)
-		c.state, c.connect, c.tree = awaitingSession, req, tree
-		c.service.Pipeline.Submit(Submission{Conn: c, Connect: &req})
+		c.state, c.connect = awaitingSession, req
+		c.service.Pipeline.Submit(Submission{Conn: c, Connect: &req, Tree: c.tree})
 	}
 }
 

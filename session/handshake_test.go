@@ -24,7 +24,7 @@ func TestHandshakeIsAnswered(t *testing.T) {
 			t.Errorf("%+v: answered before the pipeline decided", request)
 		}
 		p.exchange(nil)
-		if !bytes.Equal(p.received, proto.AppendReply(want.Append(nil), proto.XidPing, r.Tree().Zxid(), proto.OK, nil)) ||
+		if !bytes.Equal(p.received, proto.AppendReply(want.Append(nil), proto.XidPing, r.state.Zxid(), proto.OK, nil)) ||
 			p.Timeout() != time.Duration(want.TimeoutMs)*time.Millisecond {
 			t.Errorf("%+v: got %x and timeout %v", request, p.received, p.Timeout())
 		}
@@ -46,7 +46,7 @@ func TestHandshakeIsRefused(t *testing.T) {
 		}
 	}
 	r := newRig(t)
-	r.Serve(nil)
+	r.Serve(nil, 0)
 	p := r.dial()
 	p.exchange(hello(proto.ConnectRequest{}))
 	p.wantClosed("not serving yet")
@@ -56,7 +56,7 @@ func TestWordIsAnsweredWhateverTheFrameLimit(t *testing.T) {
 	for _, limit := range []int{maxRequestBytes, math.MaxInt32} { // "ruok" is a length below the second
 		r := newRig(t)
 		r.MaxRequestBytes = limit
-		r.Serve(nil)
+		r.Serve(nil, 0)
 		p := r.dial()
 		p.turn([]byte("ru"))
 		if p.turn([]byte("ok\n")); string(p.received) != "imok" || p.next != Close || r.log.Len() > 0 {

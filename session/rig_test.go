@@ -25,7 +25,8 @@ type rig struct {
 
 	preparer *engine.Preparer
 	prepared proto.Zxid
-	taken    Submission // on the heap, as in a real pipeline's queue
+	request  engine.Request
+	state    *engine.Tree
 	inFlight []flight
 	batch    proto.Batch
 	applied  int // bytes of the batch
@@ -48,7 +49,8 @@ func newRig(t testing.TB) *rig {
 	r.Word = func(word string) (string, bool) { return "imok", word == "ruok" }
 	r.Now = func() time.Duration { return 0 }
 	r.preparer = engine.NewPreparer(tree, engine.Rules{Auth: r.Auth, MaxTxnBytes: 4 * maxRequestBytes})
-	r.Serve(tree)
+	r.state = tree
+	r.Serve(tree, 0)
 	return r
 }
 
@@ -67,8 +69,8 @@ func (r *rig) Submit(s Submission) {
 	case s.Frames == nil:
 		r.ended++
 	default:
-		r.taken = s
-		for req := range r.taken.Requests {
+		r.request.Session, r.request.Who = s.Session, s.Who
+		for req := range Requests(s.Frames.B, &r.request) {
 			if req.Op != proto.OpSync {
 				r.prepared++
 				r.preparer.Prepare(&r.batch, r.prepared, 0, req)
@@ -83,12 +85,12 @@ func (r *rig) Submit(s Submission) {
 func (r *rig) commit(n int) {
 	for _, f := range r.inFlight[:n] {
 		if f.txnEnd > r.applied {
-			if err := r.Tree().ApplyAndAnswer(r.batch.Bytes[r.applied+proto.LengthBytes:f.txnEnd], &r.result); err != nil {
+			if err := r.state.ApplyAndAnswer(r.batch.Bytes[r.applied+proto.LengthBytes:f.txnEnd], &r.result); err != nil {
 				r.Fatal(err)
 			}
 			r.applied = f.txnEnd
 		}
-		if s, open := r.Tree().Session(f.session); open {
+		if s, open := r.state.Session(f.session); open {
 			f.conn.Accept(f.session, s.Password)
 		} else if f.session != 0 {
 			f.conn.Expire("unknown")

@@ -8,6 +8,7 @@
 //     reads behind a write as soon as it has applied that write. It cannot wait for the client, so a
 //     read joins the queue only if there is room for its reply; otherwise input stops there.
 //   - Q4: no session expires early. See Expiry.
+//   - Q6: a client learns of trouble before its session can expire. See Lease.
 //
 // Lock order: Conn.mu, then any lock of the engine or the pipeline. The writer holds none of those
 // when it calls a Conn.
@@ -16,8 +17,9 @@
 package session
 
 import (
+	"iter"
 	"log/slog"
-	"sync/atomic"
+	"sync"
 	"time"
 
 	"github.com/paddock-zk/paddock/engine"
@@ -32,20 +34,40 @@ type Service struct {
 	MinTimeout, MaxTimeout time.Duration
 	// Word returns the answer to a four-letter word, or false if it is none.
 	Word func(word string) (answer string, ok bool)
-	// Now reads a monotonic clock. It serves statistics only.
+	// Now reads a monotonic clock.
 	Now func() time.Duration
 	// Logger must limit its own rate, since clients decide how much it is given.
 	Logger *slog.Logger
 
-	tree  atomic.Pointer[engine.Tree]
+	// Lease is nil on a standalone server.
+	Lease *Lease
+
 	stats shardedStats
+
+	mu    sync.Mutex
+	tree  *engine.Tree
+	floor proto.Zxid
 }
 
-// Serve starts accepting sessions on tree. Until then only four-letter words are answered.
-func (s *Service) Serve(tree *engine.Tree) { s.tree.Store(tree) }
+// Serve starts accepting sessions on tree, or with nil stops. Four-letter words are always answered.
+// Floor is the start of the epoch, which ZooKeeper shows clients as a zxid although no transaction has it.
+func (s *Service) Serve(tree *engine.Tree, floor proto.Zxid) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	s.tree, s.floor = tree, floor
+}
 
-// Tree returns the tree being served, or nil.
-func (s *Service) Tree() *engine.Tree { return s.tree.Load() }
+// Tree returns the tree being served and its zxid, or nil. The caller must close it, since a leader's
+// copy may replace it meanwhile.
+func (s *Service) Tree() (*engine.Tree, proto.Zxid) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	if s.tree == nil {
+		return nil, 0
+	}
+	s.tree.Retain()
+	return s.tree, max(s.tree.Zxid(), s.floor)
+}
 
 // A Pipeline orders and commits what connections submit, and answers through the Conn's methods.
 type Pipeline interface {
@@ -60,22 +82,21 @@ type Submission struct {
 	Conn *Conn
 	// Connect has its timeout negotiated. It is answered by Accept or Expire.
 	Connect *proto.ConnectRequest
+	Tree    *engine.Tree // that the connection will read
 	// Frames holds writes and syncs, each answered by Complete. The pipeline releases it.
 	Frames  *proto.Buffer
 	Session proto.SessionID
 	Who     *engine.Credentials
-
-	request engine.Request // what Requests yields, which as a local would escape to the heap
 }
 
-// Requests yields the requests in Frames. It reuses the value that it yields.
-func (s *Submission) Requests(yield func(*engine.Request) bool) {
-	req := &s.request
-	req.Session, req.Who = s.Session, s.Who
-	for r := proto.NewReader(s.Frames.B); r.Len() > 0; {
-		req.Cxid, req.Op, req.Body = splitRequest(r.Bytes())
-		if !yield(req) {
-			return
+// Requests yields the requests in a run of frames, filling in req for each.
+func Requests(frames []byte, req *engine.Request) iter.Seq[*engine.Request] {
+	return func(yield func(*engine.Request) bool) {
+		for r := proto.NewReader(frames); r.Len() > 0; {
+			req.Cxid, req.Op, req.Body = splitRequest(r.Bytes())
+			if !yield(req) {
+				return
+			}
 		}
 	}
 }

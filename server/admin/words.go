@@ -10,15 +10,17 @@ import (
 	"time"
 
 	"github.com/paddock-zk/paddock/proto"
+	"github.com/paddock-zk/paddock/server/replica"
 	"github.com/paddock-zk/paddock/session"
 )
 
 // Status is what a serving server reports about itself.
 type Status struct {
 	session.Stats
-	Connections, Outstanding int
-	Zxid                     proto.Zxid
-	Nodes                    int64
+	replica.Status
+	Connections int
+	Zxid        proto.Zxid
+	Nodes       int64
 }
 
 // Words answers four-letter words, in ZooKeeper's formats.
@@ -53,11 +55,15 @@ func (w *Words) srvr() string {
 	if !serving {
 		return "This ZooKeeper instance is not currently serving requests\n"
 	}
-	return fmt.Sprintf("Zookeeper version: %s\nLatency min/avg/max: %d/%s/%d\nReceived: %d\nSent: %d\n"+
-		"Connections: %d\nOutstanding: %d\nZxid: %v\nMode: standalone\nNode count: %d\n",
+	text := fmt.Sprintf("Zookeeper version: %s\nLatency min/avg/max: %d/%s/%d\nReceived: %d\nSent: %d\n"+
+		"Connections: %d\nOutstanding: %d\nZxid: %v\nMode: %s\nNode count: %d\n",
 		w.Version, s.MinLatency.Milliseconds(), averageMs(s.TotalLatency, s.Answered), s.MaxLatency.Milliseconds(),
-		s.Received, s.Sent, s.Connections, s.Outstanding, s.Zxid,
+		s.Received, s.Sent, s.Connections, s.Outstanding, s.Zxid, s.Mode,
 		s.Nodes+1) // ZooKeeper counts the root twice
+	if s.Mode == "leader" {
+		text += fmt.Sprintf("Proposal sizes last/min/max: %d/%d/%d\n", s.Proposals.Last, s.Proposals.Min, s.Proposals.Max)
+	}
+	return text
 }
 
 // averageMs prints a mean as ZooKeeper does: up to four decimals, and at least one.

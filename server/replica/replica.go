@@ -1,11 +1,15 @@
-// Package replica is the write pipeline as a state machine: prepare, propose, commit, apply, answer.
+// Package replica is one server as a state machine: its tree, its clients' writes, and its part in the quorum.
 //
-// Everything here runs on one goroutine, the engine's writer, so prepare reads the tree without
-// locks and nothing has to be handed between stages but whole batches. Disk and sockets work in
-// parallel with it. The package has no goroutine or clock of its own, so tests can drive it step by step.
+// Every write takes one way, whichever server it arrives at. It is submitted to the quorum, prepared by
+// the leader, which may be this server, and answered when this server applies a transaction with its
+// session and xid. Everything here runs on one goroutine, the engine's writer, so prepare reads the
+// tree without locks. Disk and sockets work in parallel with it, through the World.
+//
+// The package has no goroutine or clock of its own, so a simulator can drive it step by step.
 package replica
 
 import (
+	"encoding/binary"
 	"io"
 	"log/slog"
 	"time"
@@ -14,192 +18,183 @@ import (
 	"github.com/paddock-zk/paddock/proto"
 	"github.com/paddock-zk/paddock/quorum"
 	"github.com/paddock-zk/paddock/session"
+	"github.com/paddock-zk/paddock/store"
 )
 
-const (
-	// batchBytes is the size at which a batch goes to the log without waiting for the end of its input.
-	batchBytes = 256 << 10
-	// maxSpareBatches bounds the buffers kept for reuse.
-	maxSpareBatches = 16
-)
-
-// Options are a replica's settings and its ties to the world.
+// Options are a replica's settings.
 type Options struct {
-	ServerID int64
-	Rules    engine.Rules
+	Quorum quorum.Config // NewHistory is drawn from World.Random
+	Rules  engine.Rules
 	// ReapInterval is the time between searches for container and TTL nodes to remove.
 	ReapInterval  time.Duration
 	ReapPerMinute int
-	// Persist queues batches for the log without blocking. The slice is reused; the bytes stay
-	// unchanged until Synced has covered them.
-	Persist func(batches []proto.Batch, committed proto.Zxid)
+}
+
+// World is what a replica works with.
+type World struct {
+	Service *session.Service
+	Store   *store.Store
+	Network quorum.Network // nil for a standalone server
+	Workers Workers
 	// Random supplies session passwords, and must not fail.
 	Random io.Reader
-	Logger *slog.Logger
+}
+
+// Workers run what may block. Neither method waits. Each calls then, if it is not nil, on the writer
+// once the job is done, and follows that with Advance.
+type Workers interface {
+	// InOrder runs jobs one at a time. One that fails ends the server, and none runs after it (D1).
+	InOrder(job func() error, then func())
+	Aside(job func(), then func())
 }
 
 // An Instant is one reading of both clocks. Transactions carry the wall time; durations never use it.
 type Instant struct {
 	WallMs    int64
-	Monotonic time.Duration
+	Monotonic time.Duration // the clock of session.Service.Now
 }
 
-// A Replica is one server's copy of the state and its way of changing it.
+// A Replica is one server's copy of the state and its way of changing it. It is its Node's Machine.
 type Replica struct {
-	opts     Options
-	tree     *engine.Tree
-	preparer *engine.Preparer
-	node     *quorum.Node
-	now      Instant
+	opts    Options
+	world   World
+	logger  *slog.Logger
+	node    *quorum.Node
+	storage *storage
+	tree    *engine.Tree
+	now     Instant
+	mode    string // empty while not serving
 
-	batch     proto.Batch // being prepared
-	spare     [][]byte
-	openBytes int // proposed and not yet applied
-	ready     quorum.Ready
-	result    engine.Result
-	waiters   waiters
-
-	sessions sessions
-	reaper   reaper
+	clients clients
+	leading *leading // nil unless this server leads and serves
+	// submitted means that the Node was given work since its last Flush began.
+	submitted bool
 }
 
-// New returns the replica of a recovered tree, having committed and applied the rest of the log.
-func New(tree *engine.Tree, uncommitted []proto.Batch, opts Options, now Instant) (*Replica, error) {
-	r := &Replica{
-		opts: opts, tree: tree, now: now,
-		preparer: engine.NewPreparer(tree, opts.Rules),
-		node:     quorum.NewNode(tree.Zxid(), uncommitted),
-	}
-	if err := r.Advance(now); err != nil {
-		return nil, err
-	}
-	r.openBytes = 0
-	r.adoptSessions()
-	return r, nil
+// New takes over a recovered tree. The replica serves once Advance has found it a quorum.
+func New(recovered store.Recovered, opts Options, world World, now Instant) *Replica {
+	r := &Replica{opts: opts, world: world, logger: opts.Quorum.Logger, now: now, clients: newClients()}
+	r.storage = &storage{r: r, store: world.Store, workers: world.Workers}
+	var history [8]byte
+	r.fillRandom(history[:])
+	opts.Quorum.NewHistory = binary.BigEndian.Uint64(history[:])>>1 | 1 // neither zero nor all ones
+	r.node = quorum.NewNode(opts.Quorum, r.adopt(recovered), world.Network, r.storage, r, now.Monotonic)
+	r.node.Start()
+	return r
 }
 
-// Submit takes in what a connection sent. Call Advance after a run of calls.
-func (r *Replica) Submit(s *session.Submission, now Instant) {
+// adopt replaces the tree, and returns the rest of what was recovered.
+func (r *Replica) adopt(recovered store.Recovered) quorum.State {
+	if r.tree != nil {
+		r.tree.Close()
+	}
+	r.tree = recovered.Tree
+	var config []byte
+	if m := r.opts.Quorum.Membership; m != nil {
+		config = []byte(m.String())
+	}
+	r.tree.SetConfig(config)
+	return quorum.State{
+		Applied: r.tree.Zxid(), Committed: recovered.Committed, Tail: recovered.Uncommitted,
+		Epochs: recovered.Epochs, Initialize: recovered.Initialize,
+	}
+}
+
+func (r *Replica) fillRandom(b []byte) {
+	if _, err := io.ReadFull(r.world.Random, b); err != nil {
+		panic("replica: no random bytes: " + err.Error())
+	}
+}
+
+// Node returns the state machine that takes the network's inputs.
+func (r *Replica) Node() *quorum.Node { return r.node }
+
+// SetTime begins a run of inputs, and Advance ends it.
+func (r *Replica) SetTime(now Instant) {
 	r.now = now
-	switch {
-	case s.Connect != nil:
-		r.connect(s.Conn, s.Connect)
-	case s.Frames == nil:
-		r.detach(s.Conn)
-	default:
-		// A connection that has lost its session to a resume or to expiry is closing. Its writes
-		// must not land behind those of its successor.
-		if r.sessions.conns[s.Session] == s.Conn {
-			for req := range s.Requests {
-				r.request(s.Conn, req)
-			}
-		}
-		s.Frames.Release()
-	}
+	r.node.SetTime(now.Monotonic)
 }
 
-func (r *Replica) request(conn *session.Conn, req *engine.Request) {
-	if req.Op == proto.OpSync {
-		r.waiters.push(waiter{conn: conn, zxid: r.lastPrepared(), kind: awaitSync})
-		return
+// Tick reports that elapsed has passed with this server running. Sessions age only if it was also
+// able to hear its clients (Q4).
+func (r *Replica) Tick(elapsed time.Duration, hearing bool) {
+	r.node.Tick(elapsed)
+	r.closeLapsed()
+	if r.leading != nil && hearing {
+		r.Touch(r.opts.Quorum.ID, r.AppendTouches(nil))
+		r.expireSessions(elapsed)
+		r.reap(elapsed)
 	}
-	if req.Op == proto.OpCloseSession {
-		r.forget(req.Session)
-	}
-	zxid := r.nextZxid()
-	r.preparer.Prepare(&r.batch, zxid, r.now.WallMs, req)
-	r.waiters.push(waiter{conn: conn, zxid: zxid, kind: awaitResult})
+	r.storage.markIfIdle()
 }
 
-func (r *Replica) lastPrepared() proto.Zxid { return max(r.batch.Last, r.node.Proposed()) }
-
-// nextZxid returns the zxid for the next transaction, and makes sure that r.batch has room for it.
-func (r *Replica) nextZxid() proto.Zxid {
-	if len(r.batch.Bytes) >= batchBytes {
-		r.propose()
-	}
-	return quorum.Successor(r.lastPrepared())
-}
-
-func (r *Replica) propose() {
-	if r.batch.Empty() {
-		return
-	}
-	r.node.Propose(r.batch)
-	r.openBytes += len(r.batch.Bytes)
-	r.batch = proto.Batch{}
-	if last := len(r.spare) - 1; last >= 0 {
-		r.batch.Bytes, r.spare = r.spare[last], r.spare[:last]
-	}
-}
-
-// Synced reports that the log is durable through zxid. Call Advance afterwards.
-func (r *Replica) Synced(zxid proto.Zxid) { r.node.Synced(zxid) }
-
-// Advance sends what was prepared to the log, applies what is committed, and answers whoever waited.
+// Advance logs and sends what was prepared, applies what is committed, and answers whoever waited.
 // An error is final.
-func (r *Replica) Advance(now Instant) error {
-	r.now = now
-	r.propose()
-	r.node.Ready(&r.ready)
-	if len(r.ready.Persist) > 0 {
-		r.opts.Persist(r.ready.Persist, r.node.Committed())
-	}
-	r.releaseWaiters()
-	for _, batch := range r.ready.Apply {
-		for txn := range batch.All {
-			if err := r.apply(txn); err != nil {
-				return err
-			}
-		}
-		r.openBytes -= len(batch.Bytes)
-		if len(r.spare) < maxSpareBatches && cap(batch.Bytes) <= 2*batchBytes {
-			r.spare = append(r.spare, batch.Bytes[:0])
+func (r *Replica) Advance() error {
+	for r.submitted = true; r.submitted; {
+		r.submitted = false
+		if err := r.node.Flush(); err != nil {
+			return err
 		}
 	}
-	clear(r.ready.Persist)
-	clear(r.ready.Apply)
+	r.storage.snapshotIfDue()
 	return nil
 }
 
-func (r *Replica) apply(txn proto.Txn) error {
-	var result *engine.Result
-	if w := r.waiters.front(); w != nil && w.zxid == txn.Zxid() {
-		result = &r.result
-	}
-	if err := r.tree.ApplyAndAnswer(txn, result); err != nil {
-		return err
-	}
-	r.releaseWaiters()
-	return nil
+// Shutdown ends the replica's role and queues its last jobs. Once the workers have finished, call Close.
+func (r *Replica) Shutdown() {
+	r.node.Stop()
+	r.storage.shutdown()
 }
 
-// releaseWaiters answers those whose zxid has been applied.
-func (r *Replica) releaseWaiters() {
-	applied := r.tree.Zxid()
-	for w := r.waiters.front(); w != nil && w.zxid <= applied; w = r.waiters.front() {
-		switch w.kind {
-		case awaitResult:
-			w.conn.Complete(&r.result, r.now.Monotonic)
-		case awaitSync:
-			w.conn.Complete(nil, r.now.Monotonic)
-		default:
-			r.answerHandshake(w)
-		}
-		r.waiters.pop()
+// Close gives up the tree.
+func (r *Replica) Close() { r.tree.Close() }
+
+// Status is a replica's state, for monitoring and back-pressure.
+type Status struct {
+	Mode string // as srvr prints it; empty while not serving
+	// Outstanding and OutstandingBytes measure this server's clients' requests in the pipeline.
+	Outstanding, OutstandingBytes int
+	// UnloggedBytes came from a leader and wait for the disk.
+	UnloggedBytes int
+	Proposals     ProposalSizes // of a leader
+}
+
+// Status returns the present Status.
+func (r *Replica) Status() Status {
+	s := Status{Mode: r.mode, Outstanding: r.clients.waiters.len(), OutstandingBytes: r.clients.waiters.bytes}
+	if r.leading != nil {
+		s.Proposals = r.leading.sizes
+	} else {
+		s.UnloggedBytes = r.storage.queuedBytes + r.node.HeldBytes()
 	}
+	return s
 }
 
-// Tick expires sessions and reaps nodes. Elapsed must count only time in which the server was able to
-// hear its clients. Call Advance afterwards.
-func (r *Replica) Tick(elapsed time.Duration, now Instant) {
-	r.now = now
-	r.expireSessions(elapsed)
-	r.reap(elapsed)
+var modes = map[proto.PeerState]string{proto.Leading: "leader", proto.Following: "follower", proto.Observing: "observer"}
+
+// Start implements quorum.Machine.
+func (r *Replica) Start(state proto.PeerState, epoch proto.Epoch) {
+	if r.mode = modes[state]; r.opts.Quorum.Membership == nil {
+		r.mode = "standalone"
+	}
+	if state == proto.Leading {
+		r.lead()
+	}
+	r.chooseSessionIDs()
+	r.world.Service.Serve(r.tree, proto.MakeZxid(epoch, 0))
+	r.logger.Info("serving", "mode", r.mode, "zxid", r.tree.Zxid(), "nodes", r.tree.NodeCount())
 }
 
-// Backlog returns the bytes proposed and not yet applied, and the number of requests waiting.
-func (r *Replica) Backlog() (bytes, requests int) { return r.openBytes, r.waiters.len() }
+// Stop implements quorum.Machine. Every connection closes, since its writes may or may not commit.
+func (r *Replica) Stop() {
+	r.world.Service.Serve(nil, 0)
+	r.mode, r.leading = "", nil
+	r.disconnectAll()
+}
 
-// Committed returns the last zxid known to be committed.
-func (r *Replica) Committed() proto.Zxid { return r.node.Committed() }
+// Digest implements quorum.Machine.
+func (r *Replica) Digest() uint64 { return r.tree.Digest() }
+
+// Bytes implements quorum.Machine.
+func (r *Replica) Bytes() int64 { return r.tree.Bytes() }

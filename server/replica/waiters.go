@@ -5,28 +5,40 @@ import (
 	"github.com/paddock-zk/paddock/session"
 )
 
-// A waiter is a request that is answered when a zxid has been applied: its own transaction, or the
-// last one prepared before it.
+// A waiter is a request of this server's clients that is in the pipeline.
 type waiter struct {
-	conn *session.Conn
-	zxid proto.Zxid
-	kind waitKind
+	conn    *session.Conn
+	session proto.SessionID
+	cxid    int32
+	bytes   int32
+	kind    waitKind
 }
 
 type waitKind uint8
 
 const (
-	awaitResult waitKind = iota
+	// These wait for their own transaction.
+	awaitWrite waitKind = iota
+	awaitClose
+	awaitOpen
+	// These wait for a sync.
 	awaitSync
-	awaitSession
-	awaitUnknownSession
-	awaitWrongPassword
+	awaitLookup // of a session that this server may not have applied yet
+	awaitRenewal
 )
 
-// waiters is a queue in zxid order.
+// answeredBy reports whether a transaction is the waiter's own. Only the oldest waiter is asked, and a
+// connection is accepted only behind all that its session sent before, so session and xid are enough.
+func (w *waiter) answeredBy(h *proto.TxnHeader) bool {
+	return w.kind < awaitSync && w.session == h.Session && w.cxid == h.Cxid &&
+		(h.Op != proto.OpCloseSession || w.kind == awaitClose) // an expiry has xid 0, which a client may use too
+}
+
+// waiters is a queue in the order of submission, which is the order of the answers.
 type waiters struct {
 	items []waiter
 	start int
+	bytes int
 }
 
 func (q *waiters) len() int { return len(q.items) - q.start }
@@ -37,7 +49,7 @@ func (q *waiters) push(w waiter) {
 		clear(q.items[kept:])
 		q.items, q.start = q.items[:kept], 0
 	}
-	q.items = append(q.items, w)
+	q.items, q.bytes = append(q.items, w), q.bytes+int(w.bytes)
 }
 
 // front returns the oldest waiter, or nil.
@@ -48,7 +60,9 @@ func (q *waiters) front() *waiter {
 	return &q.items[q.start]
 }
 
-func (q *waiters) pop() {
+func (q *waiters) pop() waiter {
+	w := q.items[q.start]
 	q.items[q.start] = waiter{}
-	q.start++
+	q.start, q.bytes = q.start+1, q.bytes-int(w.bytes)
+	return w
 }
