@@ -14,7 +14,6 @@ import (
 	"fmt"
 	"log/slog"
 	"net"
-	"runtime"
 	"time"
 
 	"golang.org/x/sync/errgroup"
@@ -38,7 +37,8 @@ func Run(ctx context.Context, cfg *config.Config, logger *slog.Logger) error {
 	for _, warning := range cfg.Warnings {
 		logger.Warn("configuration", "warning", warning)
 	}
-	s, err := Listen(cfg, runtime.GOMAXPROCS(0), logger)
+	go paceCollector(ctx)
+	s, err := Listen(cfg, claimProcessors(), logger)
 	if err != nil {
 		return err
 	}
