@@ -42,6 +42,8 @@ type FS interface {
 	Lock(name string) (io.Closer, error)
 	// Space measures the file system that holds dir.
 	Space(dir string) (Space, error)
+	// Evict hints that a file will not be read soon, so that its memory can be used again.
+	Evict(name string)
 }
 
 // A File is an open file.

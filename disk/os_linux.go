@@ -20,3 +20,11 @@ func (f osFile) Sync() error {
 		}
 	}
 }
+
+// Evict drops the file's clean pages from the page cache.
+func (OS) Evict(name string) {
+	if f, err := os.Open(name); err == nil {
+		_ = unix.Fadvise(int(f.Fd()), 0, 0, unix.FADV_DONTNEED) // only a hint
+		f.Close()
+	}
+}

@@ -42,6 +42,9 @@ func (g *generation) purge(now time.Time, hold proto.Zxid) error {
 			g.opts.Logger.Warn("the disk is low; purging log that a learner still needs", "from", hold, "through", start)
 		}
 	}
+	// Only a look into the past reads what a restart does not need. Left alone it would fill the page
+	// cache, and every append would then need memory that is cold or must first be reclaimed.
+	g.log.History().Evict(h.extents, keep[len(keep)-1].Start)
 	return g.log.History().Purge(start)
 }
 

@@ -18,6 +18,8 @@ type History struct {
 
 	mu    sync.Mutex
 	known map[uint64]Extent
+
+	evicted uint64 // the last segment that Evict has passed
 }
 
 // An Extent is one closed segment.
@@ -85,4 +87,14 @@ func (h *History) Purge(zxid proto.Zxid) error {
 		}
 	}
 	return nil
+}
+
+// Evict drops from memory those of extents that hold nothing above zxid. It belongs with Purge.
+func (h *History) Evict(extents []Extent, zxid proto.Zxid) {
+	for _, e := range extents[:len(extents)-len(Needed(extents, zxid))] {
+		if e.index > h.evicted {
+			h.evicted = e.index
+			h.dir.FS.Evict(h.dir.segmentPath(e.index))
+		}
+	}
 }

@@ -154,3 +154,6 @@ func (l lock) Close() error {
 	delete(l.fs.locked, l.node)
 	return nil
 }
+
+// Evict does nothing, and is no operation: it cannot change what a file holds.
+func (t *FS) Evict(string) {}
