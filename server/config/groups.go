@@ -95,7 +95,8 @@ func (l *loader) addHierarchy(m *proto.Membership, lines map[int64]member) {
 			case !listed:
 				l.fail(g.line, fmt.Errorf("expected a line server.%d too", id))
 			case grouped[id] != nil:
-				l.fail(g.line, fmt.Errorf("expected server %d in one group only, but %s has it already", id, grouped[id].origin))
+				l.fail(g.line, fmt.Errorf("expected server %d in one group only, but %s has it already",
+					id, grouped[id].origin))
 			case server.Observer && (!weighed || votes > 0): // ZooKeeper would wait for a vote that never comes
 				l.fail(g.line, fmt.Errorf("expected only participants, but server %d is an observer", id))
 			}
