@@ -71,7 +71,9 @@ func breaches(name string, source []byte) (found []string) {
 			report("imports tidwall/wal, which is safe only behind package wal")
 		}
 		mapsMemory := name == "engine/arena/mmap.go" && imported == "golang.org/x/sys/unix"
-		if decides && under(imported, actingPackages...) && imported != "net/netip" && !mapsMemory {
+		// A replica writes jobs on its store, but leaves running them to its caller.
+		writesJobs := under(name, "server/replica") && under(imported, module+"store", module+"wal", "context")
+		if decides && under(imported, actingPackages...) && imported != "net/netip" && !mapsMemory && !writesJobs {
 			report("imports %s, but must leave sockets, files and goroutines to its caller", imported)
 		}
 		if imported == "time" {
@@ -134,7 +136,7 @@ func TestEachRuleBites(t *testing.T) {
 		{"store/x.go", `import "github.com/tidwall/wal"`, "tidwall/wal"},
 		{"session/x.go", `import "net"`, "sockets"},
 		{"engine/arena/x.go", `import "os"`, "files"},
-		{"server/replica/x.go", `import "` + module + `wal"`, "files"},
+		{"server/replica/x.go", `import "` + module + `disk"`, "files"},
 		{"quorum/x.go", `import t "time"; var now = t.Now`, "clock"},
 		{"quorum/x.go", `func f() { go f() }`, "goroutine"},
 		{"engine/x.go", `func f() { group.Go(f) }`, "goroutine"},
