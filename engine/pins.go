@@ -19,7 +19,7 @@ type pins struct {
 	recent, older []arena.Ref
 }
 
-// pin must be called under the lock of the directory's stripe, before cloning.
+// pin must be called under the lock that keeps the nodes to be listed from being deleted.
 func (p *pins) pin() (phase uint32) {
 	phase = p.phase.Load()
 	p.readers[phase].Add(1)

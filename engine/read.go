@@ -2,6 +2,7 @@ package engine
 
 import (
 	"bytes"
+	"maps"
 	"slices"
 
 	"github.com/paddock-zk/paddock/proto"
@@ -169,15 +170,18 @@ func (c *Client) getEphemerals(dst []byte, xid int32, r *proto.Reader) []byte {
 		string(trimmed) == rootPath {
 		prefix = nil
 	}
-	c.tree.txnMu.Lock()
-	defer c.tree.txnMu.Unlock()
+	t := c.tree
+	t.txnMu.Lock() // only to list the nodes: reading and sorting their paths would hold up the writer
+	defer t.pins.unpin(t.pins.pin())
+	owned := slices.Collect(maps.Keys(t.ephemerals[c.session]))
+	dst, start := c.beginReply(dst, xid, proto.OK)
+	t.txnMu.Unlock()
 	var paths []string
-	for ref := range c.tree.ephemerals[c.session] {
+	for _, ref := range owned {
 		if path := nodeAt(ref).path(); bytes.HasPrefix(path, prefix) {
 			paths = append(paths, string(path))
 		}
 	}
 	slices.Sort(paths)
-	dst, start := c.beginReply(dst, xid, proto.OK)
 	return proto.EndFrame(proto.AppendStrings(dst, paths), start)
 }
