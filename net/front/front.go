@@ -166,6 +166,9 @@ func (f *Front) enrol(l *link, open func() (net.Conn, error)) error {
 			best = lp
 		}
 	}
-	_, err = best.client.EnrollContext(socket, l)
+	opened := best.opened.Load()
+	if _, err = best.client.EnrollContext(socket, l); err == nil && best.opened.Load() == opened {
+		err = errors.New("the system refused to poll the socket") // gnet closes it and reports nothing
+	}
 	return err
 }

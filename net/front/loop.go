@@ -21,7 +21,8 @@ type loop struct {
 	gnet.BuiltinEventEngine
 	client      *gnet.Client
 	connections atomic.Int64
-	behind      atomic.Bool // a probe is waiting to run
+	opened      atomic.Uint64 // sockets, ever
+	behind      atomic.Bool   // a probe is waiting to run
 
 	mu        sync.Mutex
 	events    gnet.EventLoop // known from its first connection on
@@ -52,6 +53,7 @@ func (lp *loop) OnOpen(socket gnet.Conn) ([]byte, gnet.Action) {
 	lp.events = socket.EventLoop()
 	lp.mu.Unlock()
 	lp.connections.Add(1)
+	lp.opened.Add(1)
 	l := socket.Context().(*link)
 	l.socket = socket
 	l.loop.Store(lp)
