@@ -1,0 +1,229 @@
+package sim
+
+import (
+	"log/slog"
+	"net/netip"
+	"slices"
+	"time"
+
+	"github.com/paddock-zk/paddock/engine"
+	"github.com/paddock-zk/paddock/quorum"
+	"github.com/paddock-zk/paddock/server/replica"
+	"github.com/paddock-zk/paddock/session"
+	"github.com/paddock-zk/paddock/store"
+)
+
+// A process is one run of a server. It drives its replica as package server does, and is that replica's
+// Pipeline, Workers and Network.
+type process struct {
+	*server
+	origin  time.Duration // its monotonic clock at time zero
+	store   *store.Store
+	service *session.Service
+	replica *replica.Replica
+	status  replica.Status
+
+	calls       []func()
+	submissions []session.Submission
+	roundDue    bool
+	lastTick    time.Duration
+	jobs        []job // the first is running
+
+	sockets         []*socket
+	conns           []*session.Conn
+	links           []*link
+	channels, dials map[int64]*socket // on the election port
+}
+
+type job struct {
+	run  func() error
+	then func()
+}
+
+func newProcess(s *server, data *store.Store, recovered store.Recovered) *process {
+	w, logger := s.w, slog.New(s)
+	p := &process{
+		server: s, origin: pick(w.rand, 0, w.upTo(time.Hour)) - w.now, store: data, lastTick: w.now,
+		channels: map[int64]*socket{}, dials: map[int64]*socket{},
+	}
+	p.service = &session.Service{
+		Pipeline: p, Auth: new(engine.Auth), Logger: logger, Lease: new(session.Lease), MaxRequestBytes: 1 << 20,
+		MinTimeout: minSessionTimeout, MaxTimeout: time.Minute,
+		Word: func(string) (string, bool) { return "", false }, Now: func() time.Duration { return p.instant().Monotonic },
+	}
+	w.ledger.sawTree(s, recovered.Tree)
+	p.replica = replica.New(recovered, replica.Options{
+		Quorum: quorum.Config{
+			ID: s.id, Membership: w.membership, TickInterval: tickInterval, FailoverTimeout: w.failover,
+			InitLimit: w.initLimit, SyncLimit: w.syncLimit, Limits: w.limits, Logger: logger,
+		},
+		Rules:        engine.Rules{Auth: p.service.Auth, MaxTxnBytes: 2 << 20},
+		ReapInterval: time.Minute, ReapPerMinute: 10_000,
+	}, replica.World{Service: p.service, Store: data, Network: p, Workers: p, Random: w}, p.instant())
+	p.after(tickInterval, p.raise)
+	return p
+}
+
+func (p *process) instant() replica.Instant {
+	return replica.Instant{WallMs: p.wallMs + p.w.now.Milliseconds(), Monotonic: p.origin + p.w.now}
+}
+
+func (p *process) alive() bool { return p.process == p }
+
+// after does something later, once the process is not paused, unless it has ended.
+func (p *process) after(delay time.Duration, do func()) {
+	p.w.after(delay, func() {
+		switch {
+		case !p.alive():
+		case p.w.now < p.pausedUntil:
+			p.after(p.pausedUntil-p.w.now+p.w.upTo(ms), do)
+		default:
+			do()
+		}
+	})
+}
+
+func (p *process) post(call func()) {
+	if call != nil {
+		p.calls = append(p.calls, call)
+		p.raise()
+	}
+}
+
+func (p *process) Submit(s session.Submission) {
+	p.submissions = append(p.submissions, s)
+	p.raise()
+}
+
+func (p *process) Congested() bool { return p.status.OutstandingBytes > p.w.backlogBytes }
+
+// raise wakes the writer, late enough for several inputs to share a round.
+func (p *process) raise() {
+	if !p.roundDue {
+		p.roundDue = true
+		p.after(p.w.upTo(p.w.latency/4), p.round)
+	}
+}
+
+func (p *process) round() {
+	w, r := p.w, p.replica
+	if w.now < p.busyUntil {
+		p.after(p.busyUntil-w.now, p.round)
+		return
+	}
+	calls, submissions := p.calls, p.submissions
+	p.calls, p.submissions, p.roundDue = nil, nil, false
+	r.SetTime(p.instant())
+	for _, call := range calls {
+		call()
+	}
+	for i := range submissions {
+		r.Submit(&submissions[i])
+	}
+	if elapsed := w.now - p.lastTick; elapsed >= tickInterval {
+		r.Tick(min(elapsed, 2*tickInterval), true)
+		p.lastTick = w.now
+		p.after(tickInterval, p.raise)
+	}
+	if !p.survives(r.Advance()) {
+		return
+	}
+	p.status = r.Status()
+	w.ledger.sawCommit(p.server, r.Node().Committed())
+	p.withTree(func(tree *engine.Tree) {
+		p.holdsData = true
+		w.ledger.sawTree(p.server, tree)
+	})
+}
+
+// withTree shows the tree that clients see, if the process is serving.
+func (p *process) withTree(see func(*engine.Tree)) {
+	if tree, _ := p.service.Tree(); tree != nil {
+		defer tree.Close()
+		see(tree)
+	}
+}
+
+func (p *process) InOrder(run func() error, then func()) {
+	if p.jobs = append(p.jobs, job{run, then}); len(p.jobs) == 1 {
+		p.nextJob()
+	}
+}
+
+func (p *process) nextJob() {
+	j := p.jobs[0]
+	p.work(func() error {
+		p.jobs[0].run = func() error { return nil } // a clean stop must not run it again
+		return j.run()
+	}, func() {
+		p.post(j.then)
+		if p.jobs = p.jobs[1:]; len(p.jobs) > 0 {
+			p.nextJob()
+		}
+	})
+}
+
+func (p *process) Aside(run func(), then func()) {
+	p.work(func() error {
+		run()
+		return nil
+	}, func() { p.post(then) })
+}
+
+// work takes time both before a job has its effect and before that is known.
+func (p *process) work(run func() error, done func()) {
+	w := p.w
+	p.after(max(p.stalledUntil-w.now, 0)+w.upTo(w.diskTime*3/4), func() {
+		if w.now < p.stalledUntil {
+			p.work(run, done)
+		} else if p.survives(run()) {
+			p.after(w.upTo(w.diskTime/4), done)
+		}
+	})
+}
+
+// acceptClient is the transport of a client's connection.
+func (p *process) acceptClient(k *socket) {
+	var conn *session.Conn
+	end := func(error) {
+		conn.Close()
+		p.conns = slices.DeleteFunc(p.conns, func(c *session.Conn) bool { return c == conn })
+	}
+	turn := func(input []byte) {
+		out, next := conn.Serve(input, false)
+		if out.Len() > 0 {
+			k.send(slices.Clone(out.B))
+		}
+		switch out.Release(); next {
+		case session.Close:
+			k.close()
+			end(nil)
+		case session.Again:
+			conn.Wake()
+		}
+	}
+	woken := false
+	conn = p.service.NewConn(netip.AddrPortFrom(netip.IPv6Loopback(), uint16(k.peer.host)), func() {
+		if !woken {
+			woken = true
+			p.after(p.w.upTo(p.w.latency/4), func() {
+				if woken = false; !k.closed {
+					turn(nil)
+				}
+			})
+		}
+	})
+	p.conns, k.onData, k.onEnd = append(p.conns, conn), turn, end
+}
+
+// release ends the sockets of a dead process and frees its tree, which the collector cannot.
+func (p *process) release(hangUp func(*socket)) {
+	for _, k := range p.sockets {
+		hangUp(k)
+	}
+	p.service.Logger = slog.New(slog.DiscardHandler)
+	for _, conn := range p.conns {
+		conn.Close()
+	}
+	p.replica.Close()
+}
