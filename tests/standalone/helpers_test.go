@@ -24,10 +24,9 @@ import (
 
 func TestMain(m *testing.M) { rig.Main(m) }
 
-// patience bounds every wait. Only a failing test reaches it.
-const patience = 30 * time.Second
+const patience = rig.Patience
 
-var must = rig.Must
+var must, eventually, awaitLine, scaled = rig.Must, rig.Eventually, rig.AwaitLine, rig.Scaled
 
 // serve returns an embedded server on a new disk.
 func serve(t *testing.T, adjust ...func(*config.Config)) *rig.Embedded {
@@ -90,36 +89,6 @@ func (g *gate) holding() bool {
 	g.mu.Lock()
 	defer g.mu.Unlock()
 	return g.waiting > 0
-}
-
-// scaled returns a size for the full run or for -short.
-func scaled(full, short int) int {
-	if testing.Short() {
-		return short
-	}
-	return full
-}
-
-func eventually(t *testing.T, what string, holds func() bool) {
-	t.Helper()
-	for deadline := time.Now().Add(patience); !holds(); time.Sleep(2 * time.Millisecond) {
-		if time.Now().After(deadline) {
-			t.Fatalf("waited in vain for %s", what)
-		}
-	}
-}
-
-// awaitLine waits for a line of the log that contains all of parts.
-func awaitLine(t *testing.T, s interface{ Log() string }, parts ...string) {
-	t.Helper()
-	found := false
-	defer func() {
-		if !found {
-			t.Log(s.Log())
-		}
-	}()
-	eventually(t, fmt.Sprintf("a log line with %q", parts), func() bool { return len(rig.Lines(s.Log(), parts...)) > 0 })
-	found = true
 }
 
 // from is how the log names the client at this socket.
