@@ -1,7 +1,7 @@
 // Command benchmarks measures Paddock and Debian's ZooKeeper side by side, and prints Markdown tables.
 //
 // Figures from different machines or days cannot be compared, so one run measures both, with one generator.
-// Each row gets a new process of each server, and only one server exists at a time.
+// Each row gets new processes, and only one kind of server runs at a time.
 package main
 
 import (
@@ -24,6 +24,9 @@ const (
 	rowRestart = "restart"
 )
 
+// progressPrefix lines up the row, the server and the main figure of each run.
+const progressPrefix = "%-14s %-9s %8s"
+
 // A plan is what the flags ask for.
 type plan struct {
 	rows, servers    []string
@@ -34,7 +37,8 @@ type plan struct {
 }
 
 func main() {
-	allRows := append(bench.Names(), rowMemory, rowRestart)
+	allRows := slices.Concat(each(loadRows(), func(w loadRow) string { return w.Name }),
+		[]string{rowMemory, rowRestart}, each(failures, func(f failure) string { return f.row }))
 	p := plan{rows: allRows, servers: []string{zooKeeper, paddock}, progress: os.Stderr}
 	listFlag("rows", &p.rows)
 	listFlag("servers", &p.servers)
@@ -87,7 +91,7 @@ func (p plan) run(ctx context.Context, out io.Writer) (err error) {
 	}
 	t := tables{servers: p.servers}
 	defer func() { err = errors.Join(err, t.print(out)) }()
-	for _, w := range bench.Workloads {
+	for _, w := range loadRows() {
 		if slices.Contains(p.rows, w.Name) {
 			loads, err := forEach(p.servers, w.Name, func(server string) (load, error) {
 				return p.measureLoad(ctx, server, w)
@@ -95,7 +99,7 @@ func (p plan) run(ctx context.Context, out io.Writer) (err error) {
 			if err != nil {
 				return err
 			}
-			t.addLoad(w, loads)
+			t.addLoad(w.Workload, loads)
 		}
 	}
 	if slices.Contains(p.rows, rowMemory) || slices.Contains(p.rows, rowRestart) {
@@ -106,6 +110,17 @@ func (p plan) run(ctx context.Context, out io.Writer) (err error) {
 			return err
 		}
 		t.addTree(p.rows, p.treeNodes, trees)
+	}
+	for _, f := range failures {
+		if slices.Contains(p.rows, f.row) {
+			micros, err := forEach(p.servers, f.row, func(server string) (float64, error) {
+				return p.measureFailover(ctx, server, f)
+			})
+			if err != nil {
+				return err
+			}
+			t.addFailover(f, micros)
+		}
 	}
 	return nil
 }

@@ -10,7 +10,8 @@ import (
 
 func TestRunPrintsTheRowsAndLeavesNoData(t *testing.T) {
 	p := plan{
-		rows: []string{"mix", rowMemory, rowRestart}, servers: []string{paddock}, runs: 1, treeNodes: 2500,
+		rows:    []string{"mix", "ensemble-set", rowMemory, rowRestart, "leader-killed"},
+		servers: []string{paddock}, runs: 1, treeNodes: 2500,
 		duration: 300 * time.Millisecond, dir: t.TempDir(), progress: t.Output(),
 	}
 	var out strings.Builder
@@ -19,6 +20,8 @@ func TestRunPrintsTheRowsAndLeavesNoData(t *testing.T) {
 	}
 	for _, row := range []string{
 		`setData \| 16 x 64 \| [1-9][0-9.]*[kM]?/s \|`,
+		`Three servers, setData \| 18 x 64 \| [1-9][0-9.]*[kM]?/s \|`,
+		`Leader killed \| [1-9][0-9.]* m?s \|`,
 		`Resident memory, 2500 nodes \| [1-9]\d* MB \|`,
 		`kill -9 to serving, 2500 nodes \| [1-9][0-9.]* m?s \|`,
 	} {

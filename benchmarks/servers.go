@@ -55,14 +55,20 @@ func (p *plan) findServers() (err error) {
 	return err
 }
 
-// withServer starts a server on an empty directory, and removes both after use.
-func (p *plan) withServer(name string, jvmFlags []string, use func(*launch.Server) error) (err error) {
+// options are the same for both servers, but for the program.
+func (p *plan) options(name string, jvmFlags []string) launch.Options {
 	o := launch.Options{
 		Program: launch.Paddock(p.binary), Dir: filepath.Join(p.dir, name), Config: []string{"maxClientCnxns=0"},
 	}
 	if name == zooKeeper {
 		o.Program = launch.ZooKeeper(jvmFlags...)
 	}
+	return o
+}
+
+// withServer starts a server on an empty directory, and removes both after use.
+func (p *plan) withServer(name string, jvmFlags []string, use func(*launch.Server) error) (err error) {
+	o := p.options(name, jvmFlags)
 	defer func() { err = errors.Join(err, os.RemoveAll(o.Dir)) }()
 	server, err := launch.Start(o)
 	if err != nil {
@@ -70,4 +76,29 @@ func (p *plan) withServer(name string, jvmFlags []string, use func(*launch.Serve
 	}
 	defer server.Kill()
 	return use(server)
+}
+
+// withEnsemble is withServer for three voters.
+func (p *plan) withEnsemble(name string, jvmFlags []string, use func(*launch.Ensemble) error) (err error) {
+	o := launch.EnsembleOptions{Options: p.options(name, jvmFlags), Voters: 3}
+	defer func() { err = errors.Join(err, os.RemoveAll(o.Dir)) }()
+	e, err := launch.ConfigureEnsemble(o)
+	if err != nil {
+		return err
+	}
+	defer e.Close()
+	if err := e.Start(); err != nil {
+		return err
+	}
+	return use(e)
+}
+
+// withServers is withServer or withEnsemble.
+func (p *plan) withServers(name string, jvmFlags []string, ensemble bool, use func([]*launch.Server) error) error {
+	if !ensemble {
+		return p.withServer(name, jvmFlags, func(server *launch.Server) error { return use([]*launch.Server{server}) })
+	}
+	return p.withEnsemble(name, jvmFlags, func(e *launch.Ensemble) error {
+		return use(each(e.Members, func(m *launch.Member) *launch.Server { return m.Server }))
+	})
 }

@@ -12,8 +12,8 @@ import (
 // tables collects rows of Markdown. Figures come in the order of servers: ZooKeeper's, then Paddock's.
 // With both there is a ratio, in which above 1 means that Paddock does better.
 type tables struct {
-	servers      []string
-	loads, trees [][]string
+	servers                 []string
+	loads, trees, failovers [][]string
 }
 
 func (t *tables) addLoad(w bench.Workload, loads []load) {
@@ -40,6 +40,12 @@ func (t *tables) addTree(rows []string, nodes int, trees []tree) {
 	add(rowRestart, "kill -9 to serving", func(one tree) float64 { return one.restartMicros }, bench.FormatMicros)
 }
 
+func (t *tables) addFailover(f failure, micros []float64) {
+	t.failovers = append(t.failovers, slices.Concat(
+		[]string{f.title}, each(micros, bench.FormatMicros), t.ratio(formatRatio(micros[0]/micros[len(micros)-1])),
+	))
+}
+
 func (t *tables) ratio(cell string) []string {
 	if len(t.servers) < 2 {
 		return nil
@@ -55,7 +61,9 @@ func (t *tables) print(out io.Writer) error {
 	loadHeading := slices.Concat([]string{"Workload", "Sessions x in flight"},
 		compared, columns(" p99"), columns(" CPU µs/op"))
 	treeHeading := slices.Concat([]string{"Large tree"}, compared)
-	_, err := io.WriteString(out, markdown(loadHeading, t.loads)+markdown(treeHeading, t.trees))
+	failoverHeading := slices.Concat([]string{"To the next committed write"}, compared)
+	_, err := io.WriteString(out,
+		markdown(loadHeading, t.loads)+markdown(treeHeading, t.trees)+markdown(failoverHeading, t.failovers))
 	return err
 }
 
@@ -68,11 +76,11 @@ func markdown(heading []string, rows [][]string) string {
 	return "\n" + line(heading) + rule + strings.Join(each(rows, line), "")
 }
 
-func each[T any](items []T, format func(T) string) (cells []string) {
+func each[T, U any](items []T, convert func(T) U) (results []U) {
 	for _, item := range items {
-		cells = append(cells, format(item))
+		results = append(results, convert(item))
 	}
-	return cells
+	return results
 }
 
 func formatRatio(ratio float64) string { return fmt.Sprintf("%.1fx", ratio) }

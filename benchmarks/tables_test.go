@@ -11,6 +11,7 @@ func TestTables(t *testing.T) {
 	both := tables{servers: []string{zooKeeper, paddock}}
 	both.addLoad(bench.Workloads[0], []load{{100e3, 20e3, 15}, {2.5e6, 700, 0.4}})
 	both.addTree([]string{rowMemory, rowRestart}, 1000, []tree{{900e6, 4e6}, {300e6, 500e3}})
+	both.addFailover(failures[0], []float64{600e3, 20e3})
 	one := tables{servers: []string{paddock}}
 	one.addTree([]string{rowRestart}, 5, []tree{{300e6, 999.7}})
 	var got strings.Builder
@@ -29,6 +30,10 @@ func TestTables(t *testing.T) {
 |---|--:|--:|--:|
 | Resident memory, 1000 nodes | 900 MB | 300 MB | 3.0x |
 | kill -9 to serving, 1000 nodes | 4 s | 500 ms | 8.0x |
+
+| To the next committed write | ZooKeeper | Paddock | Ratio |
+|---|--:|--:|--:|
+| Leader killed | 600 ms | 20 ms | 30.0x |
 
 | Large tree | Paddock |
 |---|--:|
