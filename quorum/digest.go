@@ -20,9 +20,10 @@ type digestCheck struct {
 	taken  bool
 }
 
-// stopAt returns how far to apply in one go.
-func (c *digestCheck) stopAt(applied, limit proto.Zxid) proto.Zxid {
-	if c.zxid > applied {
+// stopAt returns how far to apply in one go, from next on. The check's zxid may have been truncated,
+// and is then passed over.
+func (c *digestCheck) stopAt(next, limit proto.Zxid) proto.Zxid {
+	if c.zxid >= next {
 		return min(c.zxid, limit)
 	}
 	return limit

@@ -127,7 +127,7 @@ func (n *Node) trusted() bool { return !n.diverged && (!n.blank() || n.initializ
 func (n *Node) notify(to int64) {
 	n.net.Notify(to, &proto.Notification{
 		State: n.ballot.state, Vote: n.ballot.vote, Round: n.ballot.round,
-		Config: n.cfg.Membership.String(), Paddock: true,
+		Config: n.config, Paddock: true,
 	})
 }
 
@@ -149,9 +149,13 @@ func (e *election) tick() {
 	}
 	if e.open && e.awake >= e.logAt {
 		e.logAt = e.awake + waitingLogInterval
-		if abstains(e.ballot.vote) && e.votes() {
+		if abstains(e.ballot.vote) && e.votes() && len(e.unheard()) == 0 {
+			e.cfg.Logger.Error("no server has data, but this one has set its own aside, and will not begin an empty " +
+				"history; see \"Using data that was set aside\" in docs/storage.md, or put a file named initialize in " +
+				"dataDir and restart")
+		} else if abstains(e.ballot.vote) && e.votes() {
 			e.cfg.Logger.Warn("this server has no data that it can trust, so it votes only once it has heard every voter; "+
-				"start them, or put a file named initialize in dataDir to accept losing what only they hold",
+				"start them, or put a file named initialize in dataDir and restart, to accept losing what only they hold",
 				"waitingFor", e.unheard())
 		} else {
 			e.cfg.Logger.Warn("there is no leader yet", "waitingFor", e.unheard())
@@ -240,10 +244,12 @@ func (e *election) choose() proto.Vote {
 	if !e.votes() {
 		return proto.Vote{Leader: math.MinInt64, Zxid: math.MinInt64, Epoch: math.MinInt64}
 	}
-	best := proto.Vote{Leader: e.cfg.ID, Zxid: noZxid, Epoch: int64(noEpoch)}
-	if !e.trusted() && (e.ballot.sawData || e.diverged) && len(e.unheard()) > 0 {
-		return best
+	abstention := proto.Vote{Leader: e.cfg.ID, Zxid: noZxid, Epoch: int64(noEpoch)}
+	knowsOfData := !e.trusted() && (e.ballot.sawData || e.diverged || e.setAside)
+	if knowsOfData && len(e.unheard()) > 0 {
+		return abstention
 	}
+	best := abstention
 	if !e.diverged {
 		best.Zxid, best.Epoch = e.log.last, int64(e.epochs.Current)
 	}
@@ -251,6 +257,9 @@ func (e *election) choose() proto.Vote {
 		if !abstains(vote) && e.beats(vote, best) {
 			best = vote
 		}
+	}
+	if knowsOfData && e.setAside && best.Zxid == 0 { // a wrong path on every server must not empty the tree
+		return abstention
 	}
 	return best
 }

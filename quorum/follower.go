@@ -208,6 +208,9 @@ func (f *follower) receive(p *proto.Packet) error {
 		if !f.paddock {
 			f.machine.Contact(f.now)
 		}
+	case t == proto.PacketMoved:
+		r := proto.NewReader(p.Data)
+		f.machine.Moved(proto.SessionID(r.Int64()))
 	case t == proto.PacketDiverged && f.paddock:
 		f.diverge(p.Zxid)
 	case t == proto.PacketSync && f.serving:
@@ -227,7 +230,7 @@ func (f *follower) promise(p *proto.Packet) (err error) {
 	if f.paddock, f.history, err = parseLeaderInfo(p.Data); err != nil {
 		return unexpected(p)
 	}
-	if f.log.last > 0 {
+	if f.log.last > 0 && f.history == mixedHistory { // a name is never given up for none
 		f.history = f.epochs.History
 	}
 	last, epoch := f.log.last, f.epochs.Current

@@ -223,7 +223,8 @@ func (f *follower) installCopy(epochs proto.Epochs) error {
 	}
 	// Loading a large tree is progress, however long it takes, so it is not timed as the disk's other jobs are.
 	f.sync = followerSync{replacing: true}
-	f.disk.InstallCopy(epochs, f.diverged, func(state State, err error) {
+	keepOld := f.diverged || f.log.last > 0 && f.history != f.epochs.History
+	f.disk.InstallCopy(epochs, keepOld, func(state State, err error) {
 		if err != nil {
 			f.leave(fmt.Errorf("its copy is unusable: %w", err))
 			return

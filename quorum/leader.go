@@ -180,6 +180,11 @@ func (l *leader) establish() {
 
 func (l *leader) commit() {
 	agreed := proto.Zxid(l.agreed(int64(l.log.durable), func(p *learner) int64 { return int64(p.acked) }))
+	// The followers can commit without this server. Once its own disk is far behind they wait for it,
+	// or their clients would go on filling its memory.
+	if l.log.bytes > l.cfg.Limits.CacheBytes+4*l.cfg.Limits.WindowBytes {
+		agreed = min(agreed, l.log.durable)
+	}
 	if agreed > l.base {
 		l.log.committed = max(l.log.committed, agreed)
 	}
@@ -245,8 +250,19 @@ func (l *leader) end() {
 }
 
 // outranked reports whether a log is newer than the one that this server was elected with.
+// Until a quorum has promised, a rival may have chosen the same epoch and made it its own.
 func (l *leader) outranked(current proto.Epoch, last proto.Zxid) bool {
-	return current != l.epoch && current > l.baseEpoch || current == l.baseEpoch && last > l.base
+	own := current == l.epoch && l.phase >= syncing
+	return !own && current > l.baseEpoch || current == l.baseEpoch && last > l.base
+}
+
+// foreign reports whether a learner's data belongs to another history. Data that came from ZooKeeper
+// has no name, and can be of this history only if ZooKeeper has had a part in it.
+func (l *leader) foreign(h *hello) bool {
+	if !h.paddock || h.last == 0 || h.history == l.history || l.history == mixedHistory {
+		return false
+	}
+	return h.history != mixedHistory || !l.machine.Migrating()
 }
 
 // introduce takes in a learner's first packet.
@@ -257,9 +273,13 @@ func (l *leader) introduce(link Link, packet *proto.Packet) {
 		pulse: pulse{at: l.awake}, progressAt: l.awake,
 	}
 	p.voter = !p.observer && l.cfg.Membership.Votes(h.id)
+	p.guest = p.guest || l.cfg.Membership.Weight(h.id) == 0 // it can never lead, so its log must unseat nobody
 	switch {
 	case err != nil || p.accepted < 0 || p.accepted >= maxEpoch:
 		l.refuse(link, fmt.Errorf("malformed %v packet", packet.Type))
+		return
+	case p.accepted-l.epochs.Accepted > maxEpochLead:
+		l.refuse(link, fmt.Errorf("it claims epoch %d, far beyond this server's %d", p.accepted, l.epochs.Accepted))
 		return
 	case h.id == l.cfg.ID:
 		l.refuse(link, fmt.Errorf("it claims id %d, which is this server's; two servers have the same myid", h.id))
@@ -268,15 +288,15 @@ func (l *leader) introduce(link Link, packet *proto.Packet) {
 		l.refuse(link, fmt.Errorf("it claims to be voter %d, which the server lines here do not list", h.id))
 		return
 	}
-	if h.paddock && h.last > 0 && h.history != l.history && h.history != mixedHistory && l.history != mixedHistory {
+	if l.foreign(&h) {
 		// Its zxids mean nothing in this history, and syncing it would destroy its data (Q5).
-		if !l.established() && p.founds() && l.outranked(h.current, h.last) {
-			l.hangUp(link)
-			l.look(fmt.Sprintf("server %d holds a newer history", h.id))
-			return
+		if l.established() { // a mere candidate's history may never be the ensemble's
+			link.Send(&proto.Packet{Type: proto.PacketForeign})
 		}
-		link.Send(&proto.Packet{Type: proto.PacketForeign})
 		l.refuse(link, fmt.Errorf("the data of server %d belongs to another history", h.id))
+		if !l.established() && p.founds() && l.outranked(h.current, h.last) {
+			l.look(fmt.Sprintf("server %d holds a newer history", h.id))
+		}
 		return
 	}
 	if old := l.learnerWithID(h.id); old != nil {

@@ -15,15 +15,16 @@ func (l *leader) teach(p *learner) {
 	if p.stage == promised && l.phase >= syncing {
 		l.seek(p)
 	}
+	if p.stage == awaitingExport && !l.exporting {
+		l.openCopy(p)
+	}
 	if p.stage == copying {
 		l.sendCopy(p)
 	}
 	if p.stage == catchingUp {
 		if l.stream(p, l.log.committed); p.sent >= l.settled() && l.attached(p) {
 			p.stage, p.syncedThrough = installing, p.sent
-			p.link.Send(&proto.Packet{
-				Type: proto.PacketNewLeader, Zxid: proto.MakeZxid(l.epoch, 0), Data: []byte(l.cfg.Membership.String()),
-			})
+			p.link.Send(&proto.Packet{Type: proto.PacketNewLeader, Zxid: proto.MakeZxid(l.epoch, 0), Data: []byte(l.config)})
 		}
 	}
 	// ZooKeeper applies all that it holds when told that it is up to date, and logs no proposal until then.
@@ -148,9 +149,28 @@ func (l *leader) openCopy(p *learner) {
 	if p.reading = true; p.paddock {
 		kind = proto.PacketCopy
 		l.disk.OpenCopy(opened)
-	} else {
-		l.disk.Export(max(l.base, l.log.applied), opened)
+		return
 	}
+	// Each export is a second tree in memory, so there is one at a time.
+	if p.stage = awaitingExport; l.exporting {
+		return
+	}
+	p.stage, l.exporting = seeking, true
+	l.disk.Export(max(l.base, l.log.applied), func(c Copy, err error) {
+		l.exporting = err == nil
+		opened(export{c, l.Node}, err)
+	})
+}
+
+// An export is a Copy for ZooKeeper, whose end lets the next one begin.
+type export struct {
+	Copy
+	node *Node
+}
+
+func (e export) Close() {
+	e.node.exporting = false
+	e.Copy.Close()
 }
 
 func (l *leader) sendCopy(p *learner) {

@@ -12,15 +12,16 @@ import (
 type learnerStage uint8
 
 const (
-	introduced learnerStage = iota
-	told                    // of the epoch
-	promised                // to follow no earlier one
-	seeking                 // the leader is finding out what it lacks
-	copying                 // a snapshot
-	catchingUp              // on the log
-	installing              // NEWLEADER is sent
-	synced                  // and acknowledged
-	upToDate                // it serves clients
+	introduced     learnerStage = iota
+	told                        // of the epoch
+	promised                    // to follow no earlier one
+	seeking                     // the leader is finding out what it lacks
+	awaitingExport              // its turn for a snapshot in ZooKeeper's format
+	copying                     // a snapshot
+	catchingUp                  // on the log
+	installing                  // NEWLEADER is sent
+	synced                      // and acknowledged
+	upToDate                    // it serves clients
 )
 
 // A learner is a follower or observer, as its leader sees it.

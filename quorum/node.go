@@ -76,6 +76,8 @@ type Node struct {
 	disk    Storage
 	machine Machine
 	err     error
+	// config is the membership as every notification carries it.
+	config string
 
 	// now is the monotonic clock. awake is the time for which this server has been running: deadlines
 	// use it, so that a server that was paused does not blame its peers.
@@ -93,10 +95,14 @@ type Node struct {
 	ballot  ballot
 	// initialize is the operator's word that this server may vote although it is blank.
 	initialize bool
+	// setAside means that this server knows of a history, even if no server has it any more.
+	setAside bool
 	// diverged means that the tree is known to be wrong, and needsCopy that the log cannot be continued.
 	diverged, needsCopy bool
 	// epochFloor is the highest epoch that a learner was seen to have accepted.
 	epochFloor proto.Epoch
+
+	exporting bool // a tree for a ZooKeeper learner is being built or sent
 
 	callers []caller
 	hungUp  map[Link]bool // closed by this side, and perhaps still delivering packets
@@ -105,7 +111,7 @@ type Node struct {
 // NewNode returns the Node of a server that has recovered this state.
 func NewNode(cfg Config, state State, net Network, disk Storage, machine Machine, now time.Duration) *Node {
 	n := &Node{
-		cfg: cfg, net: net, disk: disk, machine: machine, now: now, initialize: state.Initialize,
+		cfg: cfg, net: net, disk: disk, machine: machine, now: now, initialize: state.Initialize, setAside: state.SetAside,
 		ballot: newBallot(), hungUp: map[Link]bool{},
 	}
 	n.adopt(state)
@@ -117,6 +123,7 @@ func (n *Node) Start() {
 	if n.cfg.Membership == nil {
 		n.role = leadAlone(n)
 	} else {
+		n.config = n.cfg.Membership.String()
 		n.look("the server has started")
 	}
 }
@@ -228,7 +235,7 @@ func (n *Node) persist(batch proto.Batch) {
 func (n *Node) apply() {
 	for limit := min(n.log.committed, n.log.durable); n.log.applied < limit && n.err == nil; {
 		batch := n.log.after(n.log.applied)
-		batch, _ = batch.Split(n.check.stopAt(n.log.applied, limit))
+		batch, _ = batch.Split(n.check.stopAt(batch.First, limit))
 		if batch.Empty() {
 			break // limit lies between two epochs
 		}

@@ -36,7 +36,8 @@ type State struct {
 	Applied, Committed proto.Zxid
 	Tail               []proto.Batch // the durable log above Applied
 	Epochs             proto.Epochs
-	Initialize         bool
+	// Initialize is the operator's word that a blank server may vote. SetAside means that it once had data.
+	Initialize, SetAside bool
 }
 
 // ErrPurged is the result of reading the log from before its start.
@@ -101,6 +102,8 @@ type Machine interface {
 	// Digest sums up the tree, and Bytes estimates its size.
 	Digest() uint64
 	Bytes() int64
+	// Migrating reports whether a ZooKeeper server has had a part in the history.
+	Migrating() bool
 
 	// Start begins serving clients. A leader has nothing in flight at that moment.
 	Start(state proto.PeerState, epoch proto.Epoch)
@@ -113,6 +116,8 @@ type Machine interface {
 	// Synced answers the oldest sync submitted, and Renewed the oldest Renew.
 	Synced(zxid proto.Zxid)
 	Renewed(valid bool)
+	// Moved reports that a session has connected to another server.
+	Moved(session proto.SessionID)
 	// AppendTouches appends the id and timeout of each session heard since the last call.
 	AppendTouches(dst []byte) []byte
 

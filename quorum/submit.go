@@ -41,6 +41,16 @@ func (n *Node) Sync(from int64) {
 	}
 }
 
+// Evict has a leader tell a server that a session has left it. That arrives before any transaction
+// from the session's new connection, which the old one could otherwise take for its own.
+func (n *Node) Evict(server int64, session proto.SessionID) {
+	if server == n.cfg.ID {
+		n.machine.Moved(session)
+	} else if p := n.role.(*leader).learnerWithID(server); p != nil && p.paddock && p.stage == upToDate {
+		p.link.Send(&proto.Packet{Type: proto.PacketMoved, Data: proto.AppendInt64(nil, session)})
+	}
+}
+
 // HeldBytes returns the size of the packets that are waiting for a copy to be installed.
 func (n *Node) HeldBytes() int {
 	if f, ok := n.role.(*follower); ok {

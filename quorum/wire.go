@@ -18,6 +18,7 @@ import (
 //	CopyAck                         the oldest CopyData is written
 //	Diverged    zxid: where         the learner's tree differs from the majority's
 //	Foreign                         the learner's data belongs to another history
+//	Moved                           data: session int64, which has connected to another server
 const (
 	zooKeeperProtocol int32 = 0x10000
 	extensionMagic    int32 = 'P'<<24 | 'D'<<16 | 'K'<<8 | 1 // the low byte is the version
@@ -27,6 +28,8 @@ const (
 	noEpoch proto.Epoch = -1
 	// maxEpoch leaves room for a successor.
 	maxEpoch proto.Epoch = math.MaxInt32 - 1
+	// maxEpochLead is more elections than can fail unseen by a leader. Stray bytes must not use up the epochs.
+	maxEpochLead proto.Epoch = 1 << 16
 
 	// mixedHistory marks data that came from ZooKeeper, which does not name its histories.
 	mixedHistory uint64 = math.MaxUint64

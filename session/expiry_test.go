@@ -64,3 +64,69 @@ func TestUnreadConnectionCountsAsHeard(t *testing.T) { // Q4
 		t.Errorf("got %v, want %v", got, want)
 	}
 }
+
+// expiresAt runs a session that server 1 owns and last touched at time 1, and returns when it expires.
+func expiresAt(each func(e *Expiry, now int)) int {
+	const timeout = 10
+	e := NewExpiry()
+	e.Start(7, timeout, 1)
+	for now := 1; now < 100; now++ {
+		if each(e, now); len(e.Advance(1)) > 0 {
+			return now
+		}
+	}
+	return -1
+}
+
+func TestExpiryWaitsForTheOwnersWord(t *testing.T) { // Q6
+	reportsUntil := func(last int) func(*Expiry, int) {
+		return func(e *Expiry, now int) {
+			if e.Reported(2); now <= last {
+				e.Reported(1)
+			}
+		}
+	}
+	andAt := func(at int, do func(*Expiry)) func(*Expiry, int) {
+		return func(e *Expiry, now int) {
+			if reportsUntil(5)(e, now); now == at {
+				do(e)
+			}
+		}
+	}
+	for _, c := range []struct {
+		name string
+		each func(*Expiry, int)
+		want int
+	}{
+		{"it keeps reporting", reportsUntil(100), 12},
+		{"it falls silent", reportsUntil(5), 16},
+		{"it falls silent at the deadline", reportsUntil(11), 22},
+		{"it reports again", andAt(14, func(e *Expiry) { e.Reported(1) }), 14},
+		{"it is lost", andAt(8, func(e *Expiry) { e.Disown(1) }), 19},
+		{"another server is lost", andAt(8, func(e *Expiry) { e.Disown(2) }), 16},
+		{"the session moves", andAt(8, func(e *Expiry) { e.Start(7, 10, 2) }), 19},
+	} {
+		if got := expiresAt(c.each); got != c.want {
+			t.Errorf("when %s, the session expires at %d, want %d", c.name, got, c.want)
+		}
+	}
+}
+
+func TestASessionBelongsToItsLastServerUntilThatIsLost(t *testing.T) {
+	e := NewExpiry()
+	expect := func(want int64, wantTracked bool) {
+		t.Helper()
+		if got, tracked := e.Owner(7); tracked != wantTracked || tracked && got != want {
+			t.Errorf("got owner %d, %t, want %d, %t", got, tracked, want, wantTracked)
+		}
+	}
+	expect(0, false)
+	e.Start(7, time.Second, 1)
+	e.Start(7, time.Second, 2)
+	e.Disown(1)
+	expect(2, true)
+	e.Disown(2)
+	expect(NoOwner, true)
+	e.Stop(7)
+	expect(0, false)
+}

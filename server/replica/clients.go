@@ -99,6 +99,9 @@ func (r *Replica) resume(conn *session.Conn, synced bool) {
 
 const causeExpired = "it has expired or never existed"
 
+// Moved implements quorum.Machine.
+func (r *Replica) Moved(id proto.SessionID) { r.disconnect(id) }
+
 // Renewed implements quorum.Machine.
 func (r *Replica) Renewed(valid bool) { r.clients.renewed = append(r.clients.renewed, valid) }
 

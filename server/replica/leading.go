@@ -103,13 +103,13 @@ func (r *Replica) openSession(batch *proto.Batch, zxid proto.Zxid, from int64, r
 
 // Renew implements quorum.Machine.
 func (r *Replica) Renew(from int64, id proto.SessionID, timeoutMs int32) bool {
-	_, open := r.leading.expiry.Owner(id)
+	owner, open := r.leading.expiry.Owner(id)
 	if !open {
 		return false
 	}
 	r.leading.expiry.Start(id, milliseconds(timeoutMs), from)
-	if from != r.opts.Quorum.ID {
-		r.disconnect(id)
+	if owner != from && owner != session.NoOwner {
+		r.node.Evict(owner, id)
 	}
 	return true
 }

@@ -96,7 +96,7 @@ func (r *Replica) adopt(recovered store.Recovered) quorum.State {
 	r.tree.SetConfig(config)
 	return quorum.State{
 		Applied: r.tree.Zxid(), Committed: recovered.Committed, Tail: recovered.Uncommitted,
-		Epochs: recovered.Epochs, Initialize: recovered.Initialize,
+		Epochs: recovered.Epochs, Initialize: recovered.Initialize, SetAside: recovered.SetAside,
 	}
 }
 
@@ -195,6 +195,9 @@ func (r *Replica) Stop() {
 
 // Digest implements quorum.Machine.
 func (r *Replica) Digest() uint64 { return r.tree.Digest() }
+
+// Migrating implements quorum.Machine.
+func (r *Replica) Migrating() bool { return r.tree.Migrating() }
 
 // Bytes implements quorum.Machine.
 func (r *Replica) Bytes() int64 { return r.tree.Bytes() }

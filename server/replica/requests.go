@@ -77,7 +77,15 @@ func (r *Replica) answer(w waiter, result *engine.Result) {
 		if w.kind == awaitClose {
 			r.detach(w.conn) // it closes by itself, after the reply
 		}
-		w.conn.Complete(result, r.now.Monotonic)
+		r.complete(w.conn, result)
+	}
+}
+
+// complete answers a connection's oldest request. One that is closing may have had an answer withheld,
+// and would take this one for it.
+func (r *Replica) complete(conn *session.Conn, result *engine.Result) {
+	if !conn.Disconnected() {
+		conn.Complete(result, r.now.Monotonic)
 	}
 }
 
@@ -103,7 +111,7 @@ func (r *Replica) releaseSyncs() {
 			c.renewed = c.renewed[min(1, len(c.renewed)):]
 			r.answerHandshake(&w, valid)
 		default:
-			w.conn.Complete(nil, r.now.Monotonic)
+			r.complete(w.conn, nil)
 		}
 	}
 }

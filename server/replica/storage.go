@@ -146,3 +146,11 @@ func (s *storage) cancelSnapshot() {
 		s.stopSnapshot()
 	}
 }
+
+// PurgeIfAsked serves an operator's request to purge, if there is one. Any goroutine may call it. It waits
+// for a running snapshot or install.
+func (r *Replica) PurgeIfAsked(now time.Time) error {
+	r.storage.snapshotMu.Lock()
+	defer r.storage.snapshotMu.Unlock()
+	return r.storage.store.PurgeIfAsked(now)
+}

@@ -28,7 +28,8 @@ const (
 )
 
 // answeredBy reports whether a transaction is the waiter's own. Only the oldest waiter is asked, and a
-// connection is accepted only behind all that its session sent before, so session and xid are enough.
+// connection is accepted only behind all that its session sent before and is closed when the session
+// moves on, so session and xid are enough.
 func (w *waiter) answeredBy(h *proto.TxnHeader) bool {
 	return w.kind < awaitSync && w.session == h.Session && w.cxid == h.Cxid &&
 		(h.Op != proto.OpCloseSession || w.kind == awaitClose) // an expiry has xid 0, which a client may use too

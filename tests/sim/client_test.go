@@ -71,9 +71,12 @@ func (c *client) step() {
 	if w.now >= c.giveUp {
 		c.disconnect()
 	}
-	if c.socket == nil {
+	switch {
+	case c.session != nil && c.session.closing:
+		c.abandon()
+	case c.socket == nil:
 		c.connect()
-	} else if c.connected {
+	case c.connected:
 		if c.work(); c.connected && w.now-c.lastSent >= c.timeout/6 {
 			c.send(&request{op: proto.OpPing}, nil)
 		}

@@ -54,7 +54,7 @@ func newProcess(s *server, data *store.Store, recovered store.Recovered) *proces
 	w.ledger.sawTree(s, recovered.Tree)
 	p.replica = replica.New(recovered, replica.Options{
 		Quorum: quorum.Config{
-			ID: s.id, Membership: w.membership, TickInterval: tickInterval, FailoverTimeout: w.failover,
+			ID: s.id, Membership: s.membership, TickInterval: tickInterval, FailoverTimeout: w.failover,
 			InitLimit: w.initLimit, SyncLimit: w.syncLimit, Limits: w.limits, Logger: logger,
 		},
 		Rules:        engine.Rules{Auth: p.service.Auth, MaxTxnBytes: 2 << 20},

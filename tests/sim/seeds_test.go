@@ -5,6 +5,8 @@ import (
 	"maps"
 	"math"
 	"math/rand/v2"
+	"runtime"
+	"runtime/debug"
 	"slices"
 	"testing"
 	"time"
@@ -53,8 +55,14 @@ func playSeed(seed uint64) (*world, *failure) {
 // requireRecovery waits for every server to serve and every client to write. Then the clients fall
 // silent, their sessions must expire, and the trees must end up equal.
 func (w *world) requireRecovery() {
+	for _, c := range w.clients {
+		c.work = func() {} // a tiny epoch could otherwise be used up before a sync through a tiny window is done
+	}
 	w.await("every server to serve", recoveryTime, w.allServing)
 	w.ledger.calmSince = w.now
+	for _, c := range w.clients {
+		c.work = func() { c.set(paths[0], 0) }
+	}
 	w.await("every client to write", recoveryTime, func() bool {
 		return !slices.ContainsFunc(w.clients, func(c *client) bool { return c.ackedAt < w.ledger.calmSince })
 	})
@@ -113,6 +121,12 @@ var (
 		"a snapshot sent", "a moved session's write",
 	}
 )
+
+func TestMain(m *testing.M) {
+	debug.SetGCPercent(1000) // a world is small, and mostly garbage
+	runtime.MemProfileRate = 0
+	m.Run()
+}
 
 func TestSeeds(t *testing.T) {
 	reached, failures, start := map[string]int{}, 0, time.Now()

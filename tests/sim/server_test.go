@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"github.com/paddock-zk/paddock/disk/twin"
+	"github.com/paddock-zk/paddock/proto"
 	"github.com/paddock-zk/paddock/store"
 )
 
@@ -30,13 +31,17 @@ type server struct {
 	doom   func()
 	doomOp int
 
-	holdsData bool // it has served since its disk was new
-	log       []string
-	exit      error // what last ended its process
+	membership *proto.Membership // as its own configuration has it
+	mayFail    bool              // an error ends its process, and not the world
+	holdsData  bool              // it has served since its disk was new
+	log        []string
+	exit       error // what last ended its process
 }
 
 func newServer(w *world, id int64) *server {
-	return &server{w: w, id: id, fs: twin.New(w.rand.Uint64()), wallMs: 1_700_000_000_000 + w.rand.Int64N(10_000)}
+	return &server{
+		w: w, id: id, membership: w.membership, fs: twin.New(w.rand.Uint64()), wallMs: 1_700_000_000_000 + w.rand.Int64N(10_000),
+	}
 }
 
 func (w *world) server(id int64) *server { return w.servers[id-1] }
@@ -66,7 +71,7 @@ func (s *server) survives(err error) bool {
 		s.doom()
 	case err == nil:
 		return true
-	case s.w.unchecked:
+	case s.w.unchecked || s.mayFail:
 		s.kill()
 		s.exit = err
 	default:
@@ -157,7 +162,7 @@ func (s *server) logged(text string) (count int) {
 }
 
 // complaints are what a server says of a peer that breaks the protocol.
-var complaints = []string{"unexpected", "malformed", "unusable", "it sent zxid", "was not sent", "another history"}
+var complaints = []string{"unexpected", "malformed", "unusable", "it sent zxid", "was not sent"}
 
 // Handle implements slog.Handler.
 func (s *server) Handle(_ context.Context, r slog.Record) error {

@@ -52,7 +52,7 @@ func randomSettings(r *rand.Rand) settings {
 			CacheBytes: pick(r, 0, 500, 1<<20), WindowBytes: pick(r, 1, 600, 1<<20), BatchBytes: pick(r, 200, 2000, 64<<10),
 			DiffBytes: pick[int64](r, 0, 4000, 1<<20), EpochTxns: pick[uint32](r, 30, 1<<20, 1<<20, 1<<20),
 		},
-		segmentBytes: pick[int64](r, 500, 4000), snapshotBytes: pick[int64](r, 2500, 10_000, 1<<20, 1<<20),
+		segmentBytes: pick[int64](r, 500, 4000), snapshotBytes: pick[int64](r, 3000, 12_000, 12_000, 1<<20, 1<<20, 1<<20),
 		backlogBytes: pick(r, 100, math.MaxInt, math.MaxInt),
 		latency:      pick(r, 200*us, 2*ms, 10*ms), diskTime: pick(r, 200*us, 5*ms, 30*ms),
 	}

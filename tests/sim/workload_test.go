@@ -72,10 +72,6 @@ func (c *client) unlock() {
 // workAtRandom sends a few requests without waiting, and now and then leaves its server or its session.
 func (c *client) workAtRandom() {
 	w := c.w
-	if c.session.closing {
-		c.abandon()
-		return
-	}
 	for n := pick(w.rand, 0, 0, 1, 1, 2, 6); n > 0 && len(c.pending) < 16; n-- {
 		switch path, roll := pick(w.rand, paths...), w.rand.IntN(20); {
 		case roll < 6:
