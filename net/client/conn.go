@@ -3,11 +3,14 @@
 // A Conn does only what it is told: it has no goroutine, sends no pings and never reconnects, so its caller
 // decides every byte on the wire and sees every frame in the order it came. Queue, Flush and Next work on
 // frames and can pipeline. Call and the methods named after operations send one request and wait for it.
+//
+// A Session is what an application expects instead: it pings, moves between servers and keeps its watches.
 package client
 
 import (
 	"bufio"
 	"bytes"
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -90,14 +93,19 @@ func (c *Conn) Resume(addr string) (*Conn, error) {
 
 // Connect opens a connection with the given handshake.
 func Connect(addr string, hello proto.ConnectRequest) (*Conn, error) {
-	socket, err := net.DialTimeout("tcp", addr, DefaultTimeout)
+	return connect(context.Background(), addr, hello, DefaultTimeout, DefaultTimeout)
+}
+
+func connect(ctx context.Context, addr string, hello proto.ConnectRequest, dial, reply time.Duration) (*Conn, error) {
+	socket, err := (&net.Dialer{Timeout: dial}).DialContext(ctx, "tcp", addr)
 	if err != nil {
 		return nil, err
 	}
 	c := &Conn{
-		LastZxid: hello.LastZxidSeen, Patience: DefaultTimeout,
+		LastZxid: hello.LastZxidSeen, Patience: reply,
 		socket: socket.(*net.TCPConn), in: bufio.NewReader(socket), out: hello.Append(nil),
 	}
+	defer context.AfterFunc(ctx, c.Drop)()
 	if err := c.handshake(); err != nil {
 		c.Drop()
 		if Closed(err) {
