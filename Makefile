@@ -1,13 +1,24 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
-DEBIAN_PACKAGES := zookeeper python3-kazoo libcurator-recipes-java default-jdk-headless
+DEBIAN_PACKAGES := zookeeper python3-kazoo libcurator-recipes-java default-jdk-headless docker-compose shellcheck systemd git
 FUZZTIME ?= 1m
 SEEDS ?= 20000
 
-.PHONY: build run run-ensemble sim test test-race test-interop interop-deps lint fuzz bench clean
+VERSION ?= $(shell sed -n 's/^.Version = "\(.*\)"/\1/p' server/version.go)
+export SOURCE_DATE_EPOCH := $(or $(SOURCE_DATE_EPOCH),$(shell date +%s))
+STAMP := -X github.com/paddock-zk/paddock/server.Version=$(VERSION) -X github.com/paddock-zk/paddock/server.builtAt=$(SOURCE_DATE_EPOCH)
+PLATFORMS ?= linux/amd64 linux/arm64 darwin/amd64 darwin/arm64
+DIST ?= dist
+
+.PHONY: build dist run run-ensemble sim test test-race test-interop interop-deps lint fuzz bench clean
 
 build:
-	go build -o bin/ ./cmd/...
+	go build -ldflags '$(STAMP)' -o bin/ ./cmd/...
+	cp scripts/*.sh bin/
+
+# A tarball for each platform. Linux also gets a Debian package, which needs dpkg-deb.
+dist:
+	packaging/dist.sh '$(VERSION)' '$(STAMP)' '$(DIST)' $(PLATFORMS)
 
 run:
 	go build -o bin/ ./cmd/zk-server
@@ -64,4 +75,4 @@ bench:
 	go run ./benchmarks $(BENCHFLAGS)
 
 clean:
-	rm -rf bin .tools
+	rm -rf bin dist .tools

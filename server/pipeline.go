@@ -53,6 +53,10 @@ func (s *Server) write(ctx context.Context, r *replica.Replica) error {
 		}
 		s.intake.setStatus(r.Status())
 		s.front.Flush()
+		if s.ready != nil && (s.cfg.Membership != nil || r.Status().Mode != "") {
+			go s.ready()
+			s.ready = nil
+		}
 	}
 	return nil
 }

@@ -32,8 +32,9 @@ import (
 // ErrDataDir wraps whatever makes the data directory unusable.
 var ErrDataDir = errors.New("cannot use the data directory")
 
-// Run serves until ctx ends or the server fails.
-func Run(ctx context.Context, cfg *config.Config, logger *slog.Logger) error {
+// Run serves until ctx ends or the server fails. It calls ready once the data is recovered, the ports are open
+// and a standalone server serves. A member does not wait for a quorum: its peers may be started only after it.
+func Run(ctx context.Context, cfg *config.Config, logger *slog.Logger, ready func()) error {
 	for _, warning := range cfg.Warnings {
 		logger.Warn("configuration", "warning", warning)
 	}
@@ -42,6 +43,7 @@ func Run(ctx context.Context, cfg *config.Config, logger *slog.Logger) error {
 	if err != nil {
 		return err
 	}
+	s.ready = ready
 	return s.Serve(ctx, disk.OS{}, StoreOptions(cfg, logger))
 }
 
@@ -63,6 +65,7 @@ type Server struct {
 	service *session.Service
 	front   *front.Front
 	intake  intake
+	ready   func() // nil once called
 }
 
 // Listen opens the client port, with this many event loops. It answers ruok from here on, however
@@ -74,7 +77,7 @@ func Listen(cfg *config.Config, loops int, logger *slog.Logger) (*Server, error)
 	if cfg.DigestEnabled {
 		auth.DigestHash = cfg.DigestHash
 	}
-	words := &admin.Words{Version: announcedVersion, Enabled: cfg.WordEnabled, Status: s.status}
+	words := &admin.Words{Version: AnnouncedVersion(), Enabled: cfg.WordEnabled, Status: s.status}
 	s.service = &session.Service{
 		Pipeline: &s.intake, Auth: auth, Word: words.Answer, Logger: s.limited,
 		MaxRequestBytes: cfg.MaxBuffer, MinTimeout: cfg.MinSessionTimeout, MaxTimeout: cfg.MaxSessionTimeout,
@@ -146,6 +149,10 @@ func (s *Server) serveRecovered(ctx context.Context, data *store.Store, recovere
 		s.intake.close()
 		jobs.stop()
 		return err
+	})
+	group.Go(func() error {
+		s.purgeWhenAsked(ctx, r)
+		return nil
 	})
 	err := group.Wait()
 	jobs.aside.Wait()

@@ -6,6 +6,7 @@ import (
 	"io/fs"
 	"path/filepath"
 	"slices"
+	"strings"
 
 	"github.com/paddock-zk/paddock/disk"
 )
@@ -74,10 +75,20 @@ func (s *Store) claimFolders() (folders []string, next uint64, err error) {
 	return folders, nextNumber(slices.Concat(names[:]...)), nil
 }
 
+func (s *Store) holdsSetAside() (bool, error) {
+	for _, h := range s.opts.halves() {
+		names, err := s.fs.List(h.home())
+		if err != nil || slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, setAsideSuffix) }) {
+			return err == nil, err
+		}
+	}
+	return false, nil
+}
+
 // takeInitialize reports whether the operator has left the file initialize, and removes it durably.
 func (s *Store) takeInitialize() (found bool, err error) {
 	for _, h := range s.opts.halves() {
-		removed, err := disk.RemoveIfThere(s.fs, filepath.Join(h.dir, "initialize"))
+		removed, err := disk.RemoveIfThere(s.fs, filepath.Join(h.dir, initializeName))
 		if removed {
 			found, err = true, s.fs.SyncDir(h.dir)
 		}

@@ -72,7 +72,7 @@ func (s *Store) refuseZooKeeperData(dir string) error {
 		return r
 	}, garbled)
 	for _, dir := range slices.Compact([]string{dir, garbled, questioned}) {
-		found, err := s.find(filepath.Join(dir, "version-2"), "snapshot.", "log.")
+		found, err := s.find(filepath.Join(dir, zooKeeperFolder), "snapshot.", "log.")
 		if err != nil {
 			return fmt.Errorf("cannot check for ZooKeeper's data: %w", err)
 		}

@@ -13,13 +13,16 @@ import (
 )
 
 const (
-	folder = "paddock"
+	folder          = "paddock"
+	zooKeeperFolder = "version-2"
+	initializeName  = "initialize"
 	// Each half has its own lock, so it does not matter whether two paths name one directory.
 	dataLock        = "data.lock"
 	logLock         = "log.lock"
 	snapshotsPrefix = "snapshots-"
 	logPrefix       = "log-"
 	discardPrefix   = "discard-"
+	purgePrefix     = "purge."
 	identityName    = "identity"
 	snapshotSuffix  = ".snap"
 	damagedSuffix   = ".damaged"

@@ -10,7 +10,7 @@ import (
 )
 
 // purge removes what retention does not keep: snapshots first, so that none outlives its log.
-func (g *generation) purge(now time.Time, hold proto.Zxid) error {
+func (g *generation) purge(retention Retention, now time.Time, hold proto.Zxid) error {
 	h, err := g.takeStock()
 	if err != nil || len(h.snapshots) == 0 {
 		return err
@@ -19,7 +19,7 @@ func (g *generation) purge(now time.Time, hold proto.Zxid) error {
 	if err := g.fs.SyncDir(g.snapshotDir()); err != nil {
 		return err
 	}
-	keep := g.opts.Retention.keep(h, now)
+	keep := retention.keep(h, now)
 	kept, start := map[proto.Zxid]bool{}, keep[0].Start
 	for _, p := range keep {
 		kept[p.End], start = true, min(start, p.Start)

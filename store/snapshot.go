@@ -32,7 +32,7 @@ func (s *Store) Snapshot(ctx context.Context, tree *engine.Tree, now time.Time) 
 	}
 	// Purge after a failure too: its cause may be a lack of space.
 	if ctx.Err() == nil {
-		if purgeErr := g.purge(now, proto.Zxid(s.hold.Load())); purgeErr != nil {
+		if purgeErr := g.purge(s.opts.Retention, now, proto.Zxid(s.hold.Load())); purgeErr != nil {
 			err = errors.Join(err, fmt.Errorf("cannot purge old files: %w", purgeErr))
 		}
 	}

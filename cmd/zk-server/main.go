@@ -14,13 +14,15 @@ import (
 
 	"github.com/paddock-zk/paddock/server"
 	"github.com/paddock-zk/paddock/server/config"
+	"github.com/paddock-zk/paddock/tools/control"
 )
 
 const usage = `Usage: zk-server [--check] [-Dkey=value ...] [PATH/zoo.cfg]
        zk-server [--check] [-Dkey=value ...] PORT DATADIR [TICK [MAXCNXNS]]
 
 Runs a Paddock server in the foreground and logs to standard error. SIGTERM or
-SIGINT stops it cleanly. Without a path it reads conf/zoo.cfg.
+SIGINT stops it cleanly. Without a path it reads conf/zoo.cfg. The name of
+ZooKeeper's main class is accepted and ignored, for scripts that look for it.
 
   --check      validate, show where each value came from, and start nothing
   -Dkey=value  a ZooKeeper system property, such as -Djute.maxbuffer=0x400000;
@@ -65,6 +67,7 @@ func run(ctx context.Context, args []string, getenv func(string) string, stdout,
 			return exitOK
 		case "--check", "-check":
 			check = true
+		case control.MainClass, "org.apache.zookeeper.server.ZooKeeperServerMain":
 		default:
 			rest = append(rest, arg)
 		}
@@ -83,7 +86,13 @@ func run(ctx context.Context, args []string, getenv func(string) string, stdout,
 		fmt.Fprintln(stdout, "The configuration is valid.")
 		return exitOK
 	}
-	switch err := server.Run(ctx, cfg, slog.New(slog.NewTextHandler(stderr, nil))); {
+	logger := slog.New(slog.NewTextHandler(stderr, nil))
+	ready := func() {
+		if err := control.AnnounceReady(getenv); err != nil {
+			logger.Warn("cannot tell the process that started this server that it is ready", "cause", err)
+		}
+	}
+	switch err := server.Run(ctx, cfg, logger, ready); {
 	case errors.Is(err, server.ErrDataDir):
 		return fail(exitDataDir, err)
 	case err != nil:

@@ -1,6 +1,7 @@
 package config
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"os"
@@ -17,6 +18,33 @@ const defaultFile = "conf/zoo.cfg"
 // PORT DATADIR [TICK [MAXCNXNS]]. The file wins over the command line, and that over the environment.
 // The error has a line for each fault.
 func Load(args []string, getenv func(string) string) (*Config, error) {
+	l, err := read(args, getenv)
+	if err != nil {
+		return nil, err
+	}
+	return l.finish()
+}
+
+// Directories returns dataDir and dataLogDir as Load would, whatever is wrong with the other settings. Scripts need
+// them before myid exists, and to stop a server whose file has since been broken.
+func Directories(args []string, getenv func(string) string) (dataDir, dataLogDir string, err error) {
+	l, err := read(args, getenv)
+	if err != nil {
+		return "", "", err
+	}
+	l.errs = nil
+	for _, name := range []string{"dataDir", "dataLogDir"} {
+		if s := l.chosen[name]; s != nil {
+			l.apply(s)
+		}
+	}
+	if l.chosen["dataDir"] == nil {
+		l.failMissing("dataDir", exampleDataDir)
+	}
+	return l.DataDir, cmp.Or(l.DataLogDir, l.DataDir), errors.Join(l.errs...)
+}
+
+func read(args []string, getenv func(string) string) (*loader, error) {
 	flags, operands, err := splitArguments(args)
 	if err != nil {
 		return nil, err
@@ -29,7 +57,7 @@ func Load(args []string, getenv func(string) string) (*Config, error) {
 	for _, s := range slices.Concat(environmentSettings(getenv), flags, own) {
 		l.add(s)
 	}
-	return l.finish()
+	return l, nil
 }
 
 // A loader picks one setting for each key, applies them, then settles the keys that depend on each other.

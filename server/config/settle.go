@@ -9,6 +9,8 @@ import (
 	"time"
 )
 
+const exampleDataDir = "/var/lib/zookeeper"
+
 // settle fills in and checks what depends on more than one key.
 func (l *loader) settle() {
 	l.settleDirectories()
@@ -33,7 +35,7 @@ func (l *loader) derive(name, value, origin string) {
 
 func (l *loader) settleDirectories() {
 	if !l.given("dataDir") {
-		l.failMissing("dataDir", "/var/lib/zookeeper")
+		l.failMissing("dataDir", exampleDataDir)
 	}
 	if !l.given("dataLogDir") {
 		l.DataLogDir = l.DataDir

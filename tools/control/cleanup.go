@@ -1,0 +1,46 @@
+package control
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+
+	"github.com/paddock-zk/paddock/store"
+)
+
+// Cleanup asks the server to keep only this many snapshots and the log that they need, and waits until it has
+// purged the rest. A server that is not running finds the request when it starts.
+func (s Server) Cleanup(snapshots int) error {
+	host, port, err := s.clientAddress()
+	if err != nil {
+		return err
+	}
+	dataDir, _, err := s.directories()
+	if err != nil {
+		return err
+	}
+	request := store.PurgeRequest(dataDir, snapshots)
+	// With O_EXCL, a cron job that runs as root follows no link that the server's user has left.
+	switch file, err := os.OpenFile(request, os.O_CREATE|os.O_EXCL, 0o600); {
+	case err == nil:
+		file.Close()
+	case errors.Is(err, fs.ErrNotExist):
+		return fmt.Errorf("dataDir %s holds no data of Paddock's, and ZooKeeper's files are never purged", dataDir)
+	case !errors.Is(err, fs.ErrExist):
+		return fmt.Errorf("cannot ask the server to purge: %w", err)
+	}
+	if _, err := askServer(host, port); err != nil {
+		fmt.Fprintf(s.Stdout, "The server does not answer (%v). It will purge when it next runs.\n", err)
+		return nil
+	}
+	served := await(func() bool {
+		_, err := os.Stat(request)
+		return errors.Is(err, fs.ErrNotExist)
+	})
+	if !served {
+		return fmt.Errorf("the server has not purged after %v; look at its log. The request stands: %s", patience, request)
+	}
+	fmt.Fprintf(s.Stdout, "Purged all but the newest %d snapshots and the log that is still needed.\n", snapshots)
+	return nil
+}
