@@ -1,6 +1,6 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
-DEBIAN_PACKAGES := zookeeper python3-kazoo libcurator-recipes-java default-jdk-headless docker-compose shellcheck systemd git
+DEBIAN_PACKAGES := zookeeper python3-kazoo libcurator-recipes-java default-jdk-headless docker-compose shellcheck systemd git fakeroot
 FUZZTIME ?= 1m
 SEEDS ?= 20000
 
