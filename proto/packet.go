@@ -45,6 +45,7 @@ const (
 	PacketCopyAck
 	PacketDiverged
 	PacketForeign
+	PacketMoved
 )
 
 var packetNames = map[PacketType]string{
@@ -57,6 +58,7 @@ var packetNames = map[PacketType]string{
 
 	PacketProposals: "PROPOSALS", PacketRequests: "REQUESTS", PacketHeartbeat: "HEARTBEAT", PacketCopy: "COPY",
 	PacketCopyData: "COPYDATA", PacketCopyAck: "COPYACK", PacketDiverged: "DIVERGED", PacketForeign: "FOREIGN",
+	PacketMoved: "MOVED",
 }
 
 func (t PacketType) String() string {

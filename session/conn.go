@@ -90,7 +90,8 @@ func (c *Conn) Serve(input []byte, shared bool) (out *proto.Buffer, next Next) {
 		c.in.B = append(c.in.B, input...)
 		input = c.in.B[c.inStart:]
 	}
-	if c.client != nil && c.service.Lease != nil && c.service.Lease.hold(c.service.Now(), c.Timeout()) {
+	ending := c.state == finished && !c.disconnected.Load() // its last reply is followed by a close
+	if c.client != nil && !ending && c.service.Lease != nil && c.service.Lease.hold(c.service.Now(), c.Timeout()) {
 		return nil, c.hold(input)
 	}
 	if len(input) > 0 {

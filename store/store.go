@@ -77,6 +77,8 @@ type Recovered struct {
 	Epochs proto.Epochs
 	// Initialize says that the operator left a member the file initialize, which is now gone.
 	Initialize bool
+	// SetAside says that a member's directories hold data that it once gave up.
+	SetAside bool
 }
 
 // A Store is an open data directory.
@@ -120,7 +122,9 @@ func (s *Store) open() (Recovered, error) {
 		return Recovered{}, err
 	}
 	if err = s.resume(g, &r); err == nil && s.opts.Member {
-		r.Initialize, err = s.takeInitialize()
+		if r.SetAside, err = s.holdsSetAside(); err == nil {
+			r.Initialize, err = s.takeInitialize()
+		}
 	}
 	if err != nil {
 		r.Tree.Close()
