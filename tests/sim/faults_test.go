@@ -6,10 +6,14 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"github.com/paddock-zk/paddock/proto"
 )
 
-// longestFault outlasts every timeout but initLimit.
-const longestFault = 3 * time.Second
+const (
+	longestFault = 3 * time.Second // outlasts every timeout but initLimit
+	sectorBytes  = 512
+)
 
 // A storm does harm at random until it is over.
 type storm struct {
@@ -17,12 +21,13 @@ type storm struct {
 	faults []fault
 	over   bool
 	wiped  *server // and not yet started again
+	torn   *server // loses power in its next long append
 }
 
 type fault func(*storm, *server)
 
 var allFaults = []fault{
-	(*storm).end, (*storm).endInsideJob, (*storm).blackOut, (*storm).wipe, (*storm).isolate, (*storm).split,
+	(*storm).end, (*storm).endInsideJob, (*storm).tear, (*storm).blackOut, (*storm).wipe, (*storm).isolate, (*storm).split,
 	(*storm).cutOne, (*storm).delay, (*storm).reset, (*storm).pause, (*storm).stall, (*storm).jump,
 }
 
@@ -45,6 +50,12 @@ func newStorm(w *world) *storm {
 	w.onLog = func(at *server, line string) {
 		if slices.ContainsFunc(delicate, func(start string) bool { return strings.HasPrefix(line, start) }) && w.oneIn(odds) {
 			s.soon(w.upTo(2*(w.latency+w.diskTime)), func() { s.strike(at) })
+		}
+	}
+	w.onPacket = func(_, to int64, p *proto.Packet) {
+		if v := s.torn; !s.over && v == w.server(to) && p.Type == proto.PacketProposals && len(p.Data) > sectorBytes {
+			s.torn = nil
+			s.endAfter(v, 1, v.crash) // the write, but not its sync
 		}
 	}
 	return s
@@ -105,11 +116,17 @@ func (s *storm) end(v *server) {
 }
 
 func (s *storm) endInsideJob(v *server) {
-	v.doomAfter(s.rand.IntN(pick(s.rand, 4, 20, 100)), func() {
-		pick(s.rand, v.crash, v.crash, v.kill)()
+	s.endAfter(v, s.rand.IntN(pick(s.rand, 4, 20, 100)), pick(s.rand, v.crash, v.crash, v.kill))
+}
+
+func (s *storm) endAfter(v *server, ops int, end func()) {
+	v.doomAfter(ops, func() {
+		end()
 		s.restartLater(v)
 	})
 }
+
+func (s *storm) tear(v *server) { s.torn = v }
 
 // blackOut cuts the power of most servers at once, while they are writing.
 func (s *storm) blackOut(spared *server) {

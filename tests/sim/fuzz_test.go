@@ -50,7 +50,7 @@ func FuzzNode(f *testing.F) {
 
 const (
 	zooKeeperTypes = int(proto.PacketInformAndActivate) + 1
-	packetTypes    = zooKeeperTypes + int(proto.PacketForeign-proto.PacketProposals) + 1
+	packetTypes    = zooKeeperTypes + int(proto.PacketMoved-proto.PacketProposals) + 1
 )
 
 func (p *process) inject(head, data []byte) {

@@ -28,16 +28,13 @@ type process struct {
 	roundDue    bool
 	lastTick    time.Duration
 	jobs        []job // the first is running
+	// suspended takes the next step of the last job that waited inside a write.
+	suspended func() (waiting bool)
 
 	sockets         []*socket
 	conns           []*session.Conn
 	links           []*link
 	channels, dials map[int64]*socket // on the election port
-}
-
-type job struct {
-	run  func() error
-	then func()
 }
 
 func newProcess(s *server, data *store.Store, recovered store.Recovered) *process {
@@ -144,44 +141,6 @@ func (p *process) withTree(see func(*engine.Tree)) {
 	}
 }
 
-func (p *process) InOrder(run func() error, then func()) {
-	if p.jobs = append(p.jobs, job{run, then}); len(p.jobs) == 1 {
-		p.nextJob()
-	}
-}
-
-func (p *process) nextJob() {
-	j := p.jobs[0]
-	p.work(func() error {
-		p.jobs[0].run = func() error { return nil } // a clean stop must not run it again
-		return j.run()
-	}, func() {
-		p.post(j.then)
-		if p.jobs = p.jobs[1:]; len(p.jobs) > 0 {
-			p.nextJob()
-		}
-	})
-}
-
-func (p *process) Aside(run func(), then func()) {
-	p.work(func() error {
-		run()
-		return nil
-	}, func() { p.post(then) })
-}
-
-// work takes time both before a job has its effect and before that is known.
-func (p *process) work(run func() error, done func()) {
-	w := p.w
-	p.after(max(p.stalledUntil-w.now, 0)+w.upTo(w.diskTime*3/4), func() {
-		if w.now < p.stalledUntil {
-			p.work(run, done)
-		} else if p.survives(run()) {
-			p.after(w.upTo(w.diskTime/4), done)
-		}
-	})
-}
-
 // acceptClient is the transport of a client's connection.
 func (p *process) acceptClient(k *socket) {
 	var conn *session.Conn
@@ -221,7 +180,9 @@ func (p *process) release(hangUp func(*socket)) {
 	for _, k := range p.sockets {
 		hangUp(k)
 	}
-	p.service.Logger = slog.New(slog.DiscardHandler)
+	p.dying = true
+	defer func() { p.dying = false }()
+	p.finishSuspended()
 	for _, conn := range p.conns {
 		conn.Close()
 	}

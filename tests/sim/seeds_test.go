@@ -118,7 +118,7 @@ var (
 	}
 	mustBeCounted = []string{
 		"resume", "sync", "lock", "wipe", "death inside a job", "a client told of expiry",
-		"a snapshot sent", "a moved session's write",
+		"a snapshot sent", "a write during a snapshot", "a moved session's write",
 	}
 )
 

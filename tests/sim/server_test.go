@@ -22,6 +22,7 @@ type server struct {
 	id      int64
 	fs      *twin.FS
 	process *process // nil while it is down
+	dying   bool     // what it logs now, nobody will see
 	off     bool     // without power, so that not even its kernel answers
 	wallMs  int64    // the wall clock at time zero
 
@@ -33,6 +34,7 @@ type server struct {
 
 	membership *proto.Membership // as its own configuration has it
 	mayFail    bool              // an error ends its process, and not the world
+	inWrite    func()            // what a job that runs aside does at each write
 	holdsData  bool              // it has served since its disk was new
 	log        []string
 	exit       error // what last ended its process
@@ -53,7 +55,7 @@ func (s *server) start() {
 	w := s.w
 	w.tell(s.id, "STARTS")
 	s.off, s.pausedUntil, s.busyUntil, s.exit = false, 0, 0, nil
-	data, recovered, err := store.Open(s.fs, store.Options{
+	data, recovered, err := store.Open(slowFS{s.fs, s}, store.Options{
 		DataDir: dataDir, Member: true, Random: w, LoadWorkers: 1, Logger: slog.New(s),
 		SegmentBytes: w.segmentBytes, SnapshotBytes: w.snapshotBytes, Retention: store.Retention{Bytes: 1},
 	})
@@ -107,6 +109,7 @@ func (s *server) stop() {
 	var err error
 	if p := s.process; p != nil {
 		p.replica.Shutdown()
+		p.finishSuspended()
 		for i := 0; i < len(p.jobs) && err == nil; i++ {
 			err = p.jobs[i].run()
 		}
@@ -125,11 +128,10 @@ func (s *server) wipe() {
 
 func (s *server) end(how string, hangUp func(*socket), disk func() *twin.FS) {
 	s.w.tell(s.id, how)
-	if p := s.process; p != nil {
-		s.process = nil
+	p := s.process
+	if s.process, s.fs, s.doom = nil, disk(), nil; p != nil {
 		p.release(hangUp)
 	}
-	s.fs, s.doom = disk(), nil
 }
 
 // forgotten reports whether every other server has dealt with the end of its connections to this one.
@@ -166,6 +168,9 @@ var complaints = []string{"unexpected", "malformed", "unusable", "it sent zxid",
 
 // Handle implements slog.Handler.
 func (s *server) Handle(_ context.Context, r slog.Record) error {
+	if s.dying {
+		return nil
+	}
 	text := []byte(r.Message)
 	for a := range r.Attrs {
 		text = fmt.Appendf(text, " %s=%v", a.Key, a.Value)

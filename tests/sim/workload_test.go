@@ -75,7 +75,7 @@ func (c *client) workAtRandom() {
 	for n := pick(w.rand, 0, 0, 1, 1, 2, 6); n > 0 && len(c.pending) < 16; n-- {
 		switch path, roll := pick(w.rand, paths...), w.rand.IntN(20); {
 		case roll < 6:
-			c.set(path, pick(w.rand, 0, 0, 0, 600)) // more than a sector, so that it can tear
+			c.set(path, pick(w.rand, 0, 0, 0, sectorBytes+100))
 		case roll < 9:
 			c.create(path)
 		case roll < 10:

@@ -7,8 +7,8 @@
 //	go test ./tests/sim -run TestSeeds -first SEED -seeds 1 -story
 //
 // The product has no hooks for this. The checks see what an outsider could: packets, replies, logs, and
-// the tree that a server offers its clients. A job of the disk runs in one step, although the power may
-// fail inside it, so races between goroutines are left to the tests of real processes.
+// the tree that a server offers its clients. Only a snapshot overlaps other work; any other job runs in one
+// step, although the power may fail inside it. So races between goroutines are left to the tests of real processes.
 package sim
 
 import (
