@@ -130,6 +130,10 @@ func (s *txnScratch) answerFailure(result *Result) {
 		return
 	}
 	for i := range s.changes {
+		if s.changes[i].Code == proto.SessionMoved { // a ZooKeeper leader blames a step for it
+			result.Code, result.Body = proto.SessionMoved, result.Body[:0]
+			return
+		}
 		result.Body = proto.AppendStepError(result.Body, s.changes[i].Code)
 	}
 	result.Body = proto.AppendStepsEnd(result.Body)

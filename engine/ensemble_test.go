@@ -100,6 +100,20 @@ func TestFailRefusesAnyRequest(t *testing.T) {
 	u.must(c)
 }
 
+// A ZooKeeper leader logs a moved session's multi as a multi whose first step has failed.
+func TestAMultiOfAMovedSessionFailsAsAWhole(t *testing.T) {
+	w := newWorld(t)
+	header := proto.TxnHeader{Session: w.user().session, Zxid: w.nextZxid(), Op: proto.OpMulti}
+	txn := proto.AppendInt32(header.Append(nil), int32(2))
+	for _, code := range []proto.Code{proto.SessionMoved, proto.RuntimeInconsistency} {
+		txn = (&proto.Change{Op: proto.OpError, Code: code}).AppendStep(txn)
+	}
+	w.inFlight.Add(txn)
+	w.commit(0)
+	equal(t, "code", w.result.Code, proto.SessionMoved)
+	equal(t, "body", string(w.result.Body), "")
+}
+
 func TestIdentitiesSurviveForwarding(t *testing.T) {
 	const superID = "super:D/InIHSb7yEEbrWz8b9l71RjZJU="
 	follower := &Auth{DigestHash: crypto.SHA1, SuperDigests: []string{superID}, SkipACL: true}
