@@ -167,6 +167,11 @@ func (f *follower) cutAfter(last proto.Zxid) error {
 }
 
 func (f *follower) wouldLose(last proto.Zxid) error {
+	// A ZooKeeper snapshot may be named for the start of its epoch. A leader with the very same transactions
+	// is below that zxid until it is established, and above it at the next try.
+	if f.log.committed.Counter() == 0 {
+		return fmt.Errorf("it has not yet passed zxid %v", f.log.committed)
+	}
 	return fmt.Errorf("leader %d has this history only through zxid %v, but it was committed through %v: %w",
 		f.leader, last, f.log.committed, ErrForeignHistory)
 }
