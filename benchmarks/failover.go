@@ -8,6 +8,7 @@ import (
 	"syscall"
 	"time"
 
+	"github.com/paddock-zk/paddock/benchmarks/internal/testbed"
 	"github.com/paddock-zk/paddock/net/client"
 	"github.com/paddock-zk/paddock/proto"
 	"github.com/paddock-zk/paddock/tools/bench"
@@ -40,7 +41,7 @@ func (p *plan) measureFailover(ctx context.Context, name string, f failure) (flo
 	}
 	var times []float64
 	for range p.runs {
-		err := p.withEnsemble(name, stock, func(e *launch.Ensemble) error {
+		err := p.WithEnsemble(name, testbed.Stock, func(e *launch.Ensemble) error {
 			leader, err := e.WaitLeader()
 			if err != nil {
 				return err

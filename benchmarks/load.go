@@ -7,6 +7,7 @@ import (
 	"slices"
 	"time"
 
+	"github.com/paddock-zk/paddock/benchmarks/internal/testbed"
 	"github.com/paddock-zk/paddock/tools/bench"
 	"github.com/paddock-zk/paddock/tools/launch"
 )
@@ -43,16 +44,16 @@ func loadRows() []loadRow {
 }
 
 func (p *plan) warmupOf(name string) time.Duration {
-	if name == paddock {
+	if name == testbed.Paddock {
 		return min(p.warmup, paddockWarmup)
 	}
 	return p.warmup
 }
 
 func (p *plan) measureLoad(ctx context.Context, name string, w loadRow) (load, error) {
-	jvmFlags, warmup := tunedForWrites, p.warmupOf(name)
+	jvmFlags, warmup := testbed.TunedForWrites, p.warmupOf(name)
 	if w.MostlyReads {
-		jvmFlags = tunedForReads
+		jvmFlags = testbed.TunedForReads
 	}
 	var rates, p99s, cpus []float64
 	err := p.withServers(name, jvmFlags, w.ensemble, func(servers []*launch.Server) error {
@@ -101,4 +102,14 @@ func runOnce(ctx context.Context, servers []*launch.Server, o bench.Options) (be
 func median(values []float64) float64 {
 	sorted := slices.Sorted(slices.Values(values))
 	return (sorted[(len(sorted)-1)/2] + sorted[len(sorted)/2]) / 2
+}
+
+// withServers is WithServer or WithEnsemble.
+func (p *plan) withServers(name string, jvmFlags []string, ensemble bool, use func([]*launch.Server) error) error {
+	if !ensemble {
+		return p.WithServer(name, jvmFlags, func(server *launch.Server) error { return use([]*launch.Server{server}) })
+	}
+	return p.WithEnsemble(name, jvmFlags, func(e *launch.Ensemble) error {
+		return use(each(e.Members, func(m *launch.Member) *launch.Server { return m.Server }))
+	})
 }

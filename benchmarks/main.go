@@ -12,9 +12,9 @@ import (
 	"io"
 	"os"
 	"slices"
-	"strings"
 	"time"
 
+	"github.com/paddock-zk/paddock/benchmarks/internal/testbed"
 	"github.com/paddock-zk/paddock/tools/bench"
 )
 
@@ -29,25 +29,25 @@ const progressPrefix = "%-14s %-9s %8s"
 
 // A plan is what the flags ask for.
 type plan struct {
+	testbed.Bed
 	rows, servers    []string
 	runs, treeNodes  int
 	duration, warmup time.Duration
-	dir, binary      string
 	progress         io.Writer
 }
 
 func main() {
 	allRows := slices.Concat(each(loadRows(), func(w loadRow) string { return w.Name }),
 		[]string{rowMemory, rowRestart}, each(failures, func(f failure) string { return f.row }))
-	p := plan{rows: allRows, servers: []string{zooKeeper, paddock}, progress: os.Stderr}
-	listFlag("rows", &p.rows)
-	listFlag("servers", &p.servers)
+	p := plan{rows: allRows, servers: []string{testbed.ZooKeeper, testbed.Paddock}, progress: os.Stderr}
+	testbed.ListFlag("rows", &p.rows)
+	testbed.ListFlag("servers", &p.servers)
 	flag.IntVar(&p.runs, "runs", 3, "runs of each row; the tables show the median")
 	flag.DurationVar(&p.duration, "duration", 3*time.Second, "how long each run measures")
 	flag.DurationVar(&p.warmup, "warmup", 12*time.Second, "how long ZooKeeper runs a row's load before its first run")
 	flag.IntVar(&p.treeNodes, "tree-nodes", 1_000_000, "nodes in the memory and restart rows")
-	flag.StringVar(&p.dir, "dir", "/var/tmp", "a `directory` on the disk to measure, for a temporary folder")
-	flag.StringVar(&p.binary, "paddock", "", "the `zk-server` to measure (default: build this checkout's)")
+	flag.StringVar(&p.Dir, "dir", "/var/tmp", "a `directory` on the disk to measure, for a temporary folder")
+	flag.StringVar(&p.Binary, "paddock", "", "the `zk-server` to measure (default: build this checkout's)")
 	flag.Parse()
 	if flag.NArg() > 0 || p.runs < 1 || p.treeNodes < 1 || p.duration <= 0 || p.warmup < 0 {
 		fmt.Fprintln(os.Stderr, "benchmarks takes only flags, and -runs, -tree-nodes and -duration must be positive")
@@ -55,7 +55,7 @@ func main() {
 	}
 
 	ctx := bench.Interruptible()
-	err := requireDisk(p.dir)
+	err := testbed.RequireDisk(p.Dir)
 	if err == nil {
 		err = p.run(ctx, os.Stdout)
 	}
@@ -65,28 +65,13 @@ func main() {
 	}
 }
 
-// listFlag defines a flag that narrows list down to some of its items.
-func listFlag(name string, list *[]string) {
-	all := *list
-	flag.Func(name, "comma-separated `names` out of "+strings.Join(all, ","), func(text string) error {
-		chosen := strings.Split(text, ",")
-		for _, item := range chosen {
-			if !slices.Contains(all, item) {
-				return fmt.Errorf("%q is not one of them", item)
-			}
-		}
-		*list = slices.DeleteFunc(slices.Clone(all), func(item string) bool { return !slices.Contains(chosen, item) })
-		return nil
-	})
-}
-
 // run measures the plan and prints the tables. After an error it prints the rows that were finished.
 func (p plan) run(ctx context.Context, out io.Writer) (err error) {
-	if p.dir, err = os.MkdirTemp(p.dir, "paddock-bench-"); err != nil {
+	if p.Dir, err = os.MkdirTemp(p.Dir, "paddock-bench-"); err != nil {
 		return err
 	}
-	defer func() { err = errors.Join(err, os.RemoveAll(p.dir)) }()
-	if err := p.findServers(); err != nil {
+	defer func() { err = errors.Join(err, os.RemoveAll(p.Dir)) }()
+	if err := p.FindServers(p.servers); err != nil {
 		return err
 	}
 	t := tables{servers: p.servers}

@@ -6,13 +6,15 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/paddock-zk/paddock/benchmarks/internal/testbed"
 )
 
 func TestRunPrintsTheRowsAndLeavesNoData(t *testing.T) {
 	p := plan{
 		rows:    []string{"mix", "ensemble-set", rowMemory, rowRestart, "leader-killed"},
-		servers: []string{paddock}, runs: 1, treeNodes: 2500,
-		duration: 300 * time.Millisecond, dir: t.TempDir(), progress: t.Output(),
+		servers: []string{testbed.Paddock}, runs: 1, treeNodes: 2500,
+		duration: 300 * time.Millisecond, Bed: testbed.Bed{Dir: t.TempDir()}, progress: t.Output(),
 	}
 	var out strings.Builder
 	if err := p.run(t.Context(), &out); err != nil {
@@ -29,7 +31,7 @@ func TestRunPrintsTheRowsAndLeavesNoData(t *testing.T) {
 			t.Errorf("no row matches %s in%s", row, &out)
 		}
 	}
-	if left, err := os.ReadDir(p.dir); err != nil || len(left) > 0 {
+	if left, err := os.ReadDir(p.Dir); err != nil || len(left) > 0 {
 		t.Errorf("left behind: %v, %v", left, err)
 	}
 }

@@ -4,8 +4,8 @@ import (
 	"fmt"
 	"io"
 	"slices"
-	"strings"
 
+	"github.com/paddock-zk/paddock/benchmarks/internal/testbed"
 	"github.com/paddock-zk/paddock/tools/bench"
 )
 
@@ -55,7 +55,7 @@ func (t *tables) ratio(cell string) []string {
 
 func (t *tables) print(out io.Writer) error {
 	columns := func(suffix string) []string {
-		return each(t.servers, func(server string) string { return titles[server] + suffix })
+		return each(t.servers, func(server string) string { return testbed.Titles[server] + suffix })
 	}
 	compared := slices.Concat(columns(""), t.ratio("Ratio"))
 	loadHeading := slices.Concat([]string{"Workload", "Sessions x in flight"},
@@ -63,17 +63,8 @@ func (t *tables) print(out io.Writer) error {
 	treeHeading := slices.Concat([]string{"Large tree"}, compared)
 	failoverHeading := slices.Concat([]string{"To the next committed write"}, compared)
 	_, err := io.WriteString(out,
-		markdown(loadHeading, t.loads)+markdown(treeHeading, t.trees)+markdown(failoverHeading, t.failovers))
+		testbed.Markdown(loadHeading, t.loads)+testbed.Markdown(treeHeading, t.trees)+testbed.Markdown(failoverHeading, t.failovers))
 	return err
-}
-
-func markdown(heading []string, rows [][]string) string {
-	if len(rows) == 0 {
-		return ""
-	}
-	line := func(cells []string) string { return "| " + strings.Join(cells, " | ") + " |\n" }
-	rule := "|---" + strings.Repeat("|--:", len(heading)-1) + "|\n"
-	return "\n" + line(heading) + rule + strings.Join(each(rows, line), "")
 }
 
 func each[T, U any](items []T, convert func(T) U) (results []U) {

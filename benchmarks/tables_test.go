@@ -4,15 +4,16 @@ import (
 	"strings"
 	"testing"
 
+	"github.com/paddock-zk/paddock/benchmarks/internal/testbed"
 	"github.com/paddock-zk/paddock/tools/bench"
 )
 
 func TestTables(t *testing.T) {
-	both := tables{servers: []string{zooKeeper, paddock}}
+	both := tables{servers: []string{testbed.ZooKeeper, testbed.Paddock}}
 	both.addLoad(bench.Workloads[0], []load{{100e3, 20e3, 15}, {2.5e6, 700, 0.4}})
 	both.addTree([]string{rowMemory, rowRestart}, 1000, []tree{{900e6, 4e6}, {300e6, 500e3}})
 	both.addFailover(failures[0], []float64{600e3, 20e3})
-	one := tables{servers: []string{paddock}}
+	one := tables{servers: []string{testbed.Paddock}}
 	one.addTree([]string{rowRestart}, 5, []tree{{300e6, 999.7}})
 	var got strings.Builder
 	for _, tables := range []tables{both, one} {

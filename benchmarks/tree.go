@@ -7,6 +7,7 @@ import (
 	"math/rand/v2"
 	"time"
 
+	"github.com/paddock-zk/paddock/benchmarks/internal/testbed"
 	"github.com/paddock-zk/paddock/net/client"
 	"github.com/paddock-zk/paddock/proto"
 	"github.com/paddock-zk/paddock/tools/bench"
@@ -27,7 +28,7 @@ type tree struct{ residentBytes, restartMicros float64 }
 func (p *plan) measureTree(ctx context.Context, name string) (tree, error) {
 	var residents, restarts []float64
 	for range p.runs {
-		err := p.withServer(name, stock, func(server *launch.Server) error {
+		err := p.WithServer(name, testbed.Stock, func(server *launch.Server) error {
 			last, err := fill(ctx, server.Addr, p.treeNodes)
 			if err != nil {
 				return err
