@@ -21,15 +21,19 @@ const (
 	tendInterval = 100 * time.Millisecond
 )
 
-// A driver is the closed loop: each reply that it reads is checked, timed and replaced by a new request.
+// A driver is the loop: each reply that it reads is checked, timed and replaced by a new request, at once or
+// when the schedule says.
 type driver struct {
 	tree     *model
 	script   script
 	fanout   *fanout // the script, if it is one
 	sessions []*session
 	poller   poller
-	loading  bool // whether replies are replaced
+	loading  bool      // whether replies are replaced
+	schedule *schedule // nil in a closed loop
 	latency  recorder
+
+	laps, lapsDone chan *window // from and to the observer, if there is one
 
 	start       time.Time
 	now, tended time.Duration // now is the last reading of the clock
@@ -38,12 +42,15 @@ type driver struct {
 	reply       reply  // lives here because a local would escape through script
 }
 
-func newDriver(tree *model, w Workload) *driver {
+func newDriver(tree *model, o Options) *driver {
 	d := &driver{
-		tree: tree, script: w.script(tree), latency: newRecorder(), start: time.Now(),
+		tree: tree, script: o.Workload.script(tree), start: time.Now(),
 		maxFrame: readBytes + tree.ValueBytes + len(tree.paths), // more than any right reply
 	}
 	d.fanout, _ = d.script.(*fanout)
+	if o.Rate > 0 {
+		d.schedule = &schedule{interval: float64(time.Second) * float64(tree.operationsPerRequest()) / o.Rate}
+	}
 	d.in = make([]byte, d.maxFrame+readBytes)
 	return d
 }
@@ -66,6 +73,7 @@ func (d *driver) open(addr string) error {
 		return s.blame(err)
 	}
 	s.timeout, s.zxid = time.Duration(c.Granted.TimeoutMs)*time.Millisecond, c.LastZxid
+	s.heard.answered = -1
 	s.ring = make([]request, 1<<bits.Len(uint(s.depth)))
 	if s.fd, err = detach(c); err != nil {
 		return s.blame(err)
@@ -86,6 +94,11 @@ func (d *driver) readClock() { d.now = time.Since(d.start) }
 // load puts every session's first requests in flight.
 func (d *driver) load() error {
 	d.loading = true
+	if d.schedule != nil {
+		d.readClock()
+		d.restartSchedule()
+		return nil
+	}
 	for _, s := range d.sessions {
 		d.readClock()
 		if err := d.send(s); err != nil {
@@ -97,6 +110,11 @@ func (d *driver) load() error {
 
 // round waits for sockets and serves each that is ready.
 func (d *driver) round() error {
+	if d.schedule != nil && d.loading {
+		if err := d.pace(); err != nil {
+			return err
+		}
+	}
 	ready, err := d.poller.wait()
 	if err != nil && !errors.Is(err, unix.EINTR) {
 		return fmt.Errorf("poll: %w", err)
@@ -117,7 +135,7 @@ func (d *driver) round() error {
 
 func (d *driver) send(s *session) error {
 	s.now = d.now
-	for d.loading && s.inFlight() < s.depth {
+	for d.loading && s.inFlight() < s.depth && (d.schedule == nil || d.takeTurn(s)) {
 		start := len(s.out)
 		d.script.next(s)
 		s.out = proto.EndFrame(s.out, start)
@@ -209,9 +227,13 @@ func (d *driver) tend() error {
 	}
 	d.tended = d.now
 	for _, s := range d.sessions {
+		// A request's own time cannot tell of silence: in a backlog, it was due long before it was sent.
+		if s.inFlight() == 0 || s.answered != s.heard.answered {
+			s.heard.answered, s.heard.at = s.answered, d.now
+		}
 		if s.inFlight() > 0 {
-			if oldest := s.slot(s.answered); d.now-oldest.sent > s.timeout {
-				return s.blame(fmt.Errorf("no reply to %v within the session timeout of %v", oldest.op, s.timeout))
+			if d.now-s.heard.at > s.timeout {
+				return s.blame(fmt.Errorf("no reply to %v within the session timeout of %v", s.slot(s.answered).op, s.timeout))
 			}
 		} else if !s.closed && d.now-s.slot(s.made-1).sent > s.timeout/3 {
 			if err := d.ask(s, proto.OpPing); err != nil {

@@ -87,6 +87,17 @@ func (f *fanout) checkEvent(s *session, reply *reply) (sent time.Duration, err e
 	return 0, wrong("the event for %q is not the next one due", path)
 }
 
+// eachUndelivered reports the send time of each event that a watcher has yet to get.
+func (f *fanout) eachUndelivered(report func(sent time.Duration)) {
+	for _, w := range f.watchers {
+		for i, c := range w.cursors {
+			for count := c.count; count < f.writers[i].count; count++ {
+				report(f.writers[i].sent[count%maxEventLag])
+			}
+		}
+	}
+}
+
 // checkComplete holds once every write has been answered and every watcher has synced after that.
 func (f *fanout) checkComplete() error {
 	for i, w := range f.watchers {

@@ -1,6 +1,7 @@
 package bench
 
 import (
+	"time"
 	"unsafe"
 
 	"golang.org/x/sys/unix"
@@ -26,6 +27,7 @@ func transfer(call uintptr, fd int, buf []byte) (int, error) {
 // On Linux it is epoll, which takes less CPU than poll(2) when many sessions each have one request in flight.
 type poller struct {
 	fd              int
+	alarm           int    // a timerfd, or 0 until one is needed
 	writing         []bool // by session index: whether epoll reports room to write
 	events          []unix.EpollEvent
 	sessions, ready []*session
@@ -61,6 +63,25 @@ func (p *poller) control(op int, s *session) error {
 	return unix.EpollCtl(p.fd, op, s.fd, &event)
 }
 
+// alarmEvent stands for the alarm where an event has a session's index.
+const alarmEvent = -1
+
+// setAlarm ends a wait after the given time, which epoll's own timeout would round to a millisecond.
+func (p *poller) setAlarm(after time.Duration) (err error) {
+	if p.alarm == 0 {
+		if p.alarm, err = unix.TimerfdCreate(unix.CLOCK_MONOTONIC, unix.TFD_CLOEXEC); err != nil {
+			return err
+		}
+		// Edge-triggered, so the timer need not be read.
+		event := unix.EpollEvent{Events: unix.EPOLLIN | unix.EPOLLET, Fd: alarmEvent}
+		if err = unix.EpollCtl(p.fd, unix.EPOLL_CTL_ADD, p.alarm, &event); err != nil {
+			return err
+		}
+	}
+	when := unix.ItimerSpec{Value: unix.NsecToTimespec(int64(after))}
+	return unix.TimerfdSettime(p.alarm, 0, &when, nil)
+}
+
 func (p *poller) wait() ([]*session, error) {
 	n, _, errno := unix.RawSyscall6(unix.SYS_EPOLL_PWAIT,
 		uintptr(p.fd), uintptr(unsafe.Pointer(&p.events[0])), uintptr(len(p.events)), idleMs, 0, 0)
@@ -69,12 +90,17 @@ func (p *poller) wait() ([]*session, error) {
 	}
 	p.ready = p.ready[:0]
 	for _, event := range p.events[:n] {
-		p.ready = append(p.ready, p.sessions[event.Fd])
+		if event.Fd != alarmEvent {
+			p.ready = append(p.ready, p.sessions[event.Fd])
+		}
 	}
 	return p.ready, nil
 }
 
 func (p *poller) close() {
+	if p.alarm > 0 {
+		_ = unix.Close(p.alarm)
+	}
 	if len(p.sessions) > 0 {
 		_ = unix.Close(p.fd)
 	}

@@ -2,13 +2,18 @@
 
 package bench
 
-import "golang.org/x/sys/unix"
+import (
+	"time"
+
+	"golang.org/x/sys/unix"
+)
 
 var read, write = unix.Read, unix.Write
 
 // A poller finds the sessions that can read, or write what they still hold. Its zero value is ready to use.
 type poller struct {
 	fds             []unix.PollFd // by session index
+	alarm           time.Time
 	sessions, ready []*session
 }
 
@@ -31,8 +36,22 @@ func (p *poller) update(s *session) error {
 	return nil
 }
 
+// setAlarm ends a wait after the given time, rounded up to a millisecond.
+func (p *poller) setAlarm(after time.Duration) error {
+	p.alarm = time.Now().Add(after)
+	return nil
+}
+
 func (p *poller) wait() ([]*session, error) {
-	if _, err := unix.Poll(p.fds, idleMs); err != nil {
+	timeoutMs := idleMs
+	if !p.alarm.IsZero() {
+		left := time.Until(p.alarm)
+		if left <= 0 {
+			p.alarm = time.Time{}
+		}
+		timeoutMs = min(max(int((left+time.Millisecond-1)/time.Millisecond), 0), idleMs)
+	}
+	if _, err := unix.Poll(p.fds, timeoutMs); err != nil {
 		return nil, err
 	}
 	p.ready = p.ready[:0]

@@ -4,15 +4,14 @@ import (
 	"encoding/json"
 	"fmt"
 	"io"
-	"time"
-
-	"github.com/HdrHistogram/hdrhistogram-go"
 )
 
 // A Result is one run's figures. An operation is a request, or in the watch workload a delivered event.
 type Result struct {
 	Workload string `json:"workload"`
 	Shape
+	// Rate is the fixed rate asked for, or 0 in a closed loop.
+	Rate       float64 `json:"rate,omitempty"`
 	Seconds    float64 `json:"seconds"`
 	Operations int64   `json:"operations"`
 	PerSecond  float64 `json:"per_second"`
@@ -30,13 +29,14 @@ type Latency struct {
 	Max  float64 `json:"max"`
 }
 
-func newResult(w Workload, latency *hdrhistogram.Histogram, elapsed, cpu time.Duration) Result {
-	at := func(percentile float64) float64 { return float64(latency.ValueAtPercentile(percentile)) / 1e3 }
+func newResult(o *Options, w *window) Result {
+	elapsed, operations := w.to.now-w.from.now, w.to.operations-w.from.operations
+	at := func(percentile float64) float64 { return float64(w.latency.ValueAtPercentile(percentile)) / 1e3 }
 	return Result{
-		Workload: w.Name, Shape: w.Shape, Seconds: elapsed.Seconds(), Operations: latency.TotalCount(),
-		PerSecond:      float64(latency.TotalCount()) / elapsed.Seconds(),
+		Workload: o.Workload.Name, Shape: o.Workload.Shape, Rate: o.Rate, Seconds: elapsed.Seconds(), Operations: operations,
+		PerSecond:      float64(operations) / elapsed.Seconds(),
 		Latency:        Latency{at(50), at(90), at(99), at(99.9), at(100)},
-		GeneratorCores: cpu.Seconds() / elapsed.Seconds(),
+		GeneratorCores: (w.to.cpu - w.from.cpu).Seconds() / elapsed.Seconds(),
 	}
 }
 

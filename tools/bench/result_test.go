@@ -7,9 +7,7 @@ import (
 )
 
 func TestReport(t *testing.T) {
-	latency := newRecorder()
-	latency.record(time.Minute)
-	latency.reset()
+	latency := recorder{whole: &window{latency: newHistogram()}}
 	for took, count := range map[time.Duration]int{
 		50 * time.Microsecond: 6000, 800 * time.Microsecond: 3500, 7 * time.Millisecond: 499, 2 * time.Second: 1,
 	} {
@@ -17,7 +15,9 @@ func TestReport(t *testing.T) {
 			latency.record(took)
 		}
 	}
-	result := newResult(Workloads[0], latency.histogram(), 4*time.Second, time.Second)
+	latency.endRun()
+	latency.whole.to = reading{4 * time.Second, time.Second, latency.operations}
+	result := newResult(&Options{Workload: Workloads[0]}, latency.whole)
 
 	var table, lines strings.Builder
 	for _, report := range []Report{{To: &table}, {To: &lines, JSON: true}} {

@@ -36,9 +36,17 @@ type Options struct {
 	Prefix           string
 	Workload         Workload
 	Warmup, Duration time.Duration
+	// Rate is the operations a second to send whatever the server does, and latency then counts from when a
+	// request was due. Workload.Depth still bounds the requests in flight. 0 is the closed loop.
+	Rate float64
 	// Mark, if set, is called when the measurement starts and when it ends.
 	Mark func()
+	// During, if set, runs in its own goroutine from the start of the measurement, and may cut it into laps.
+	// The measurement ends when it returns, or else after Duration, which ends ctx. Its error fails the run.
+	During func(ctx context.Context, lap Lap) error
 }
+
+const minRate, maxRate = 1, 1_000_000_000
 
 // DefaultPrefix gives nodes paths of 34 bytes.
 const DefaultPrefix = "/zk-bench-"
@@ -86,7 +94,7 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 // limit is met now, and not when the audit needs one more connection.
 func prepare(ctx context.Context, setup *client.Conn, tree *model, o Options) (*driver, error) {
 	defer setup.Close()
-	d := newDriver(tree, o.Workload)
+	d := newDriver(tree, o)
 	if err := tree.populate(ctx, setup); err != nil {
 		return nil, err
 	}
@@ -111,6 +119,8 @@ func (o *Options) Validate() error {
 		return errors.New("no server to drive")
 	case o.Duration <= 0 || o.Warmup < 0:
 		return fmt.Errorf("the duration (%v) must be positive, and the warm-up (%v) not negative", o.Duration, o.Warmup)
+	case o.Rate != 0 && !(o.Rate >= minRate && o.Rate <= maxRate):
+		return fmt.Errorf("the rate must be from %d to %d operations a second, not %v", minRate, maxRate, o.Rate)
 	case !proto.ValidPath([]byte(o.Prefix + "0")):
 		return fmt.Errorf("the prefix %q does not start a valid path; %q does", o.Prefix, DefaultPrefix)
 	}

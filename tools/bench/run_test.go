@@ -67,6 +67,7 @@ func testAgainst(t *testing.T, program launch.Program) {
 	for name, test := range map[string]func(*testing.T, string){
 		"workloads": testWorkloads, "shapes": testShapes, "lies": testLies, "audit": testAudit, "spread": testSpread,
 		"pings": testPings, "cancel": testCancel, "limits": testLimits,
+		"rate": testFixedRate, "stall": testStall, "during": testDuring,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server.Addr) })
 	}
@@ -118,7 +119,7 @@ func testWorkloads(t *testing.T, addr string) {
 			for _, s := range d.sessions[:o.Workload.Sessions] {
 				want += (s.answered - 1) * max(o.Workload.Watchers, 1) // less the sync
 			}
-			if got := d.latency.histogram().TotalCount(); got != int64(want) {
+			if got := d.read().operations; got != int64(want) {
 				t.Errorf("%d operations were recorded, want %d", got, want)
 			}
 		})
@@ -252,6 +253,7 @@ func TestBadOptions(t *testing.T) {
 	for want, spoil := range map[string]func(*Options){
 		"no server":                    func(o *Options) { o.Servers = nil },
 		"must be positive":             func(o *Options) { o.Duration = 0 },
+		"rate must be":                 func(o *Options) { o.Rate = -1 },
 		"valid path":                   func(o *Options) { o.Prefix = "bench" },
 		"sessions must be from 1":      func(o *Options) { o.Workload.Sessions = 0 },
 		"depth must be from 1":         func(o *Options) { o.Workload.Depth = 0 },

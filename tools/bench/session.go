@@ -19,12 +19,17 @@ type session struct {
 	name    string
 	timeout time.Duration
 
-	now     time.Duration // the send time of a request made now
+	now     time.Duration // the send time of a request made now; at a fixed rate, when it was due
+	turn    int64         // of its next request, at a fixed rate
 	zxid    proto.Zxid    // of the last reply
 	xid     int32         // of the last request
 	out     []byte        // requests not yet written
 	partial []byte        // the start of a frame that has not fully arrived
 	closed  bool          // closeSession has been answered
+	heard   struct {      // when the count of answers was last seen to move
+		answered int
+		at       time.Duration
+	}
 
 	// ring holds the unanswered requests. Its size is a power of two, and answered <= made.
 	ring           []request

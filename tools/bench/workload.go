@@ -17,6 +17,9 @@ type Shape struct {
 
 func (s Shape) String() string { return fmt.Sprintf("%d x %d", s.Sessions, s.Depth) }
 
+// operationsPerRequest is 1, unless the operations are the events that a write causes.
+func (s Shape) operationsPerRequest() int64 { return int64(max(s.Watchers, 1)) }
+
 // A Workload is a pattern of requests. Its shape may be changed.
 type Workload struct {
 	Name, Title string
