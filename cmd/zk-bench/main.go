@@ -9,6 +9,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paddock-zk/paddock/server"
 	"github.com/paddock-zk/paddock/tools/bench"
 )
 
@@ -43,8 +44,13 @@ func main() {
 			s.Watchers = n
 		}
 	})
+	version := flag.Bool("version", false, "print the version")
 	flag.Usage = usage
 	flag.Parse()
+	if *version {
+		fmt.Println(server.Version)
+		return
+	}
 	o.Servers = strings.Split(*servers, ",")
 
 	var runs []bench.Options
