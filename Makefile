@@ -1,6 +1,10 @@
 GOLANGCI_LINT_VERSION := v2.15.0
 GOLANGCI_LINT := .tools/golangci-lint-$(GOLANGCI_LINT_VERSION)
-DEBIAN_PACKAGES := zookeeper python3-kazoo libcurator-recipes-java default-jdk-headless docker-compose shellcheck systemd git fakeroot
+# The judge and peer, the clients, and what tests/install runs.
+DEBIAN_PACKAGES := zookeeper \
+	python3-kazoo libcurator-recipes-java default-jdk-headless \
+	docker-compose fakeroot git shellcheck systemd
+INTEROP_PACKAGES = $(sort $(dir $(shell grep -rl --include='*_test.go' '^//go:build .*interop' .)))
 FUZZTIME ?= 1m
 SEEDS ?= 20000
 
@@ -43,9 +47,9 @@ sim:
 test-race:
 	go test -count 1 -race -short ./...
 
-# Needs the packages that interop-deps installs.
+# Runs every package that has a test tagged interop. Needs what interop-deps installs.
 test-interop:
-	go test -tags interop -count 1 -timeout 30m ./tests/differential/... ./tests/clients/...
+	go test -tags interop -count 1 -timeout 30m $(INTEROP_PACKAGES)
 
 interop-deps: SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 interop-deps:
