@@ -47,9 +47,11 @@ func TestRunningDigestEqualsARecount(t *testing.T) {
 				continue
 			}
 			var sum uint64
-			for n := range tree.allNodes {
-				k := tree.key(n.path())
-				sum += tree.allTerms(&k, n)
+			for i := range tree.stripes {
+				for n := range tree.stripes[i].nodes.all {
+					k := tree.key(n.path())
+					sum += tree.allTerms(&k, n)
+				}
 			}
 			if tree.Digest() != sum {
 				t.Fatalf("seed %d, zxid %v: the digest is %x, a recount gives %x", seed, tree.Zxid(), tree.Digest(), sum)

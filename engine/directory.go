@@ -1,8 +1,6 @@
 package engine
 
 import (
-	"fmt"
-
 	"github.com/google/btree"
 
 	"github.com/paddock-zk/paddock/engine/arena"
@@ -16,6 +14,7 @@ type directory struct {
 	// Guarded by the stripe of the node.
 	names     childIndex
 	nameBytes int // the encoded size of all the names
+	lists     listCache
 
 	// Guarded by Tree.txnMu.
 	parent handle
@@ -26,16 +25,6 @@ type directory struct {
 type childIndex struct{ *btree.BTreeG[arena.Ref] }
 
 func pathLess(a, b arena.Ref) bool { return string(nodeAt(a).path()) < string(nodeAt(b).path()) }
-
-// appendNames appends the names as a vector. They begin at nameOffset in each child's path.
-func (ci childIndex) appendNames(dst []byte, nameOffset int) []byte {
-	dst = proto.AppendInt32(dst, int32(ci.Len()))
-	ci.Ascend(func(child arena.Ref) bool {
-		dst = proto.AppendBytes(dst, nodeAt(child).path()[nameOffset:])
-		return true
-	})
-	return dst
-}
 
 // nameOffset returns where the name begins in the paths of n's children.
 func (n *node) nameOffset() int {
@@ -63,6 +52,7 @@ func (t *Tree) directoryOf(n *node) *directory {
 
 func (d *directory) add(parent, child *node) {
 	d.names.ReplaceOrInsert(child.ref())
+	d.lists = listCache{}
 	d.nameBytes += proto.LengthBytes + int(child.pathLen) - parent.nameOffset()
 }
 
@@ -76,6 +66,7 @@ func (t *Tree) unlinkChild(parent, child *node) {
 	t.addUsage(child.siblings, usage{-1, -int64(child.dataBytes())})
 	d := t.dirs.get(parent.children)
 	d.names.Delete(child.ref())
+	d.lists = listCache{}
 	d.nameBytes -= proto.LengthBytes + int(child.pathLen) - parent.nameOffset()
 	if d.names.Len() == 0 {
 		d.names.Clear(true) // gives its last B-tree node to the next directory
@@ -92,44 +83,4 @@ func (t *Tree) addUsage(dir handle, change usage) {
 		d.below.bytes += change.bytes
 		dir = d.parent
 	}
-}
-
-// buildIndexes derives the directories and the reaper's index from the nodes. It first sorts nodes
-// by parent, so that each B-tree is built while its own nodes are in the cache.
-func (t *Tree) buildIndexes() error {
-	type family struct {
-		parent   *node
-		children []arena.Ref
-	}
-	var families []family // by directory handle, less one
-	for n := range t.allNodes {
-		if n.pathLen == 1 {
-			continue
-		}
-		parent := t.find(t.key(proto.Parent(n.path())))
-		if parent == nil || parent.lifetime == ephemeral {
-			return fmt.Errorf("%w: node %q has no parent that may have children", ErrInconsistent, n.path())
-		}
-		if parent.children == 0 {
-			t.directoryOf(parent)
-			families = append(families, family{parent: parent})
-		}
-		n.siblings = parent.children
-		f := &families[n.siblings-1]
-		f.children = append(f.children, n.ref())
-	}
-	for _, f := range families {
-		t.directoryOf(f.parent).parent = f.parent.siblings
-	}
-	for _, f := range families {
-		d, direct := t.directoryOf(f.parent), usage{count: int64(len(f.children))}
-		for _, ref := range f.children {
-			child := nodeAt(ref)
-			d.add(f.parent, child)
-			direct.bytes += int64(child.dataBytes())
-			t.reapable.add(child)
-		}
-		t.addUsage(f.parent.children, direct)
-	}
-	return nil
 }

@@ -145,11 +145,35 @@ func restore(t testing.TB, sections [][]byte, log []proto.Txn) (*Tree, error) {
 	if err != nil {
 		return nil, err
 	}
+	loader.Spread = func(jobs int, run func(int)) {
+		var running sync.WaitGroup
+		for job := range jobs {
+			running.Go(func() { run(job) })
+		}
+		running.Wait()
+	}
 	tree, err := loader.Finish()
 	if err == nil {
 		t.Cleanup(tree.Close)
 	}
 	return tree, err
+}
+
+func TestALargeTreeIsIndexedAlikeInSeveralJobs(t *testing.T) {
+	w := newWorld(t)
+	u := w.user()
+	for dir, size := range []int{1, 2 * nodesPerJob, 3, nodesPerJob / 2, 0, nodesPerJob / 2} {
+		u.send(create(fmt.Sprint("/", dir), "x"))
+		for i := range size {
+			u.send(createAs(fmt.Sprint("/", dir, "/", i), proto.ModeContainer, proto.OpenACL))
+			if i%100 == 0 {
+				u.send(create(fmt.Sprint("/", dir, "/", i, "/leaf"), "xyz"))
+			}
+		}
+		w.commit(0)
+	}
+	sections, _, _ := snapshot(w.tree, sectionBytes, func() {})
+	sameTree(t, mustRestore(t, sections, nil).Dump(), w.tree.Dump())
 }
 
 func mustRestore(t testing.TB, sections [][]byte, log []proto.Txn) *Tree {

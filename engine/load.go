@@ -11,6 +11,9 @@ import (
 
 // A Loader rebuilds a tree from a snapshot's sections and the transactions after it.
 type Loader struct {
+	// Spread, if set, lets Finish use several goroutines.
+	Spread Spread
+
 	tree    *Tree
 	settled bool // all sections are in
 
@@ -192,7 +195,7 @@ func (l *Loader) Finish() (*Tree, error) {
 			return nil, fmt.Errorf("%w: closed session %v owns %d nodes", ErrInconsistent, id, len(owned))
 		}
 	}
-	if err := t.buildIndexes(); err != nil {
+	if err := t.buildIndexes(l.Spread); err != nil {
 		return nil, err
 	}
 	l.tree = nil

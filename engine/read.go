@@ -8,10 +8,6 @@ import (
 	"github.com/paddock-zk/paddock/proto"
 )
 
-// cloneAboveChildren is the size from which a directory is cloned and listed outside its lock, so
-// that a listing holds up writers for microseconds at most.
-const cloneAboveChildren = 4096
-
 var root = []byte(rootPath)
 
 // orRoot applies ZooKeeper's rule that reads take the empty path for the root.
@@ -134,31 +130,6 @@ func (c *Client) appendResult(dst []byte, op proto.Op, n *node) []byte {
 		return proto.AppendInt32(dst, int32(t.usageLocked(n.path()).count-1))
 	}
 	return t.appendStat(dst, n)
-}
-
-func (t *Tree) appendChildren(dst []byte, n *node) []byte {
-	if n.children == 0 {
-		return proto.AppendInt32(dst, int32(0))
-	}
-	d := t.dirs.get(n.children)
-	return d.names.appendNames(slices.Grow(dst, d.nameBytes), n.nameOffset())
-}
-
-// listAndUnlock answers for a large directory, releasing the stripe's read lock before the long part.
-func (t *Tree) listAndUnlock(dst []byte, op proto.Op, n *node, s *stripe) []byte {
-	defer t.pins.unpin(t.pins.pin())
-	d := t.dirs.get(n.children)
-	s.sharedMu.Lock()
-	names := childIndex{d.names.Clone()}
-	s.sharedMu.Unlock()
-	nameBytes, nameOffset := d.nameBytes, n.nameOffset()
-	var stat []byte
-	if op == proto.OpGetChildren2 {
-		stat = t.appendStat(nil, n)
-	}
-	s.mu.RUnlock()
-	dst = slices.Grow(dst, proto.LengthBytes+nameBytes+len(stat))
-	return append(names.appendNames(dst, nameOffset), stat...)
 }
 
 func (c *Client) getEphemerals(dst []byte, xid int32, r *proto.Reader) []byte {

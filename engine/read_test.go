@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"runtime"
 	"slices"
 	"strings"
 	"testing"
@@ -44,6 +45,31 @@ func TestEstimateCoversTheReply(t *testing.T) {
 		out, _ := u.Read(nil, 1, c.op, c.body)
 		if size, _, ok := u.tree.EstimateReply(c.op, c.body); !ok || size < len(out) || size > len(out)+200 {
 			t.Errorf("%v: estimated %d bytes of %d", c, size, len(out))
+		}
+	}
+}
+
+func TestRepeatedListsFollowEveryChange(t *testing.T) {
+	for _, size := range []int{cacheAboveChildren, cloneAboveChildren} {
+		u := newWorld(t).user()
+		u.must(create("/d", ""))
+		var names []string
+		add := func() {
+			names = append(names, fmt.Sprintf("%05d", u.w.prepared))
+			u.must(create("/d/"+names[len(names)-1], ""))
+		}
+		for range size {
+			add()
+		}
+		drop := func() {
+			u.must(remove("/d/" + names[0]))
+			names = names[1:]
+		}
+		for _, change := range []func(){add, add, runtime.GC, drop, func() { drop(); add() }, drop, add} {
+			change()
+			for range 3 {
+				equal(t, "children", u.children("/d"), strings.Join(names, " "))
+			}
 		}
 	}
 }

@@ -20,7 +20,7 @@ type stripe struct {
 	nodes nodeTable
 
 	// sharedMu orders holders of the read lock when they change something: the watch table, or a
-	// child index that they clone. The write lock alone is enough for both.
+	// directory that they clone or cache. The write lock alone is enough for both.
 	sharedMu sync.Mutex
 	watches  watchTable
 }
@@ -43,17 +43,6 @@ func (t *Tree) key(path []byte) key {
 
 // find returns the node at k, or nil.
 func (t *Tree) find(k key) *node { return t.stripes[k.stripe].nodes.find(k.path, k.hash) }
-
-// allNodes yields every node, in no useful order.
-func (t *Tree) allNodes(yield func(*node) bool) {
-	for i := range t.stripes {
-		for n := range t.stripes[i].nodes.all {
-			if !yield(n) {
-				return
-			}
-		}
-	}
-}
 
 // lockOrder sorts stripe numbers and drops repeats, in place.
 func lockOrder(stripes []int) []int {

@@ -85,7 +85,7 @@ type cacheLinePad [64]byte
 func New() *Tree {
 	t := newBareTree()
 	t.addReservedNodes()
-	if err := t.buildIndexes(); err != nil {
+	if err := t.buildIndexes(nil); err != nil {
 		panic(err)
 	}
 	return t

@@ -6,6 +6,8 @@ import (
 	"fmt"
 	"slices"
 
+	"golang.org/x/sync/errgroup"
+
 	"github.com/paddock-zk/paddock/disk"
 	"github.com/paddock-zk/paddock/engine"
 	"github.com/paddock-zk/paddock/proto"
@@ -131,11 +133,25 @@ func (g *generation) replayBatch(loader *engine.Loader, base snapshot.Info, batc
 }
 
 func (g *generation) finishTree(loader *engine.Loader, base snapshot.Info) (*engine.Tree, error) {
+	loader.Spread = g.spread
 	tree, err := loader.Finish()
 	if err != nil {
 		return nil, g.unfit(base, err)
 	}
 	return tree, nil
+}
+
+// spread is an engine.Spread on the workers that load snapshots.
+func (g *generation) spread(jobs int, run func(job int)) {
+	var workers errgroup.Group
+	workers.SetLimit(g.opts.LoadWorkers)
+	for job := range jobs {
+		workers.Go(func() error {
+			run(job)
+			return nil
+		})
+	}
+	_ = workers.Wait() // no job fails
 }
 
 func (g *generation) unfit(base snapshot.Info, err error) error {
