@@ -81,10 +81,11 @@ func TestAVoterWithoutWeightUnseatsNobodyWithItsLongerLog(t *testing.T) {
 		heal()
 		w.onPacket = func(_, to int64, p *proto.Packet) { // so that server 1 always answers first
 			if to == 2 && p.Type == proto.PacketLeaderInfo {
-				w.server(2).stalledUntil = w.now + 100*ms
+				w.server(2).stalledUntil = w.now + 600*ms
 			}
 		}
-		w.awaitServing(1, 2, 3)
+		w.requireLeader(3)
+		w.awaitServing(1, 2)
 		w.require(w.server(3).logged("has a newer log") == 0, "the elected leader resigned")
 	})
 }
