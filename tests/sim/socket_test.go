@@ -8,8 +8,9 @@ import (
 )
 
 const (
-	dialTimeout    = 5 * time.Second
-	retransmitTime = 200 * ms
+	dialTimeout     = 5 * time.Second
+	greetingTimeout = 5 * time.Second
+	retransmitTime  = 200 * ms
 )
 
 // A route is one direction between two hosts. Servers and clients are hosts.
@@ -50,6 +51,7 @@ type socket struct {
 	queue       []segment
 	queuedBytes int
 	pumping     bool
+	heard       bool
 	closed      bool
 	vanished    bool // with its machine's power
 
@@ -88,10 +90,18 @@ func (k *socket) dial(to *server, accept func(*process, *socket)) {
 			k.peer = w.newSocket(to.id, to.process)
 			k.peer.peer = k
 			accept(to.process, k.peer)
+			to.process.after(greetingTimeout, k.peer.endIfSilent)
 			k.pumpAfter(w.travelTime(k.host, to.id))
 		}
 	}
 	w.after(w.travelTime(k.host, to.id)+w.travelTime(to.id, k.host), try)
+}
+
+// endIfSilent is a listener giving up on a connection whose first bytes never came.
+func (k *socket) endIfSilent() {
+	if !k.heard {
+		k.abort(syscall.ETIMEDOUT)
+	}
 }
 
 // send keeps data. Often it travels with what was sent just before.
@@ -141,6 +151,7 @@ func (k *socket) pump() {
 		case s.data == nil:
 			to.abort(io.EOF)
 		default:
+			to.heard = true
 			to.onData(s.data)
 		}
 	}
