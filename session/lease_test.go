@@ -3,6 +3,8 @@ package session
 import (
 	"testing"
 	"time"
+
+	"github.com/paddock-zk/paddock/proto"
 )
 
 func TestALeaseHoldsAfterOneThirdAndLapsesAfterTwo(t *testing.T) { // Q6
@@ -27,5 +29,18 @@ func TestARenewalWakesOnlyWhatWasHeld(t *testing.T) {
 	}
 	if l.hold(20, 30); !l.Renew(20) || l.Renew(21) {
 		t.Error("it does not wake exactly once")
+	}
+}
+
+func TestAHeldConnectionStillGetsTheReplyToItsClose(t *testing.T) {
+	r := newRig(t)
+	r.Lease = new(Lease)
+	p := r.connect()
+	p.turn(request(1, proto.OpCloseSession, nil))
+	r.Now = func() time.Duration { return r.MinTimeout }
+	r.commitAll()
+	p.turn(nil)
+	if got := p.replies(); len(got) != 1 || got[0].Xid != 1 || p.next != Close {
+		t.Errorf("got %v, and then next=%d", got, p.next)
 	}
 }
