@@ -36,6 +36,11 @@ func TestConfigFollowsThroughBadEditsDeletionAndExpiry(t *testing.T) {
 	s.expire(watcher.relay)
 	watcher.await("config: the session expired", 1)
 	watcher.uses("missed")
+
+	reads := watcher.reads.Load()
+	watcher.cut()
+	watcher.heal()
+	rig.Eventually(t, "a read that finds no change", func() bool { return watcher.reads.Load() > reads })
 	s.run("set", setting("later"))
 	watcher.uses("later")
 	watcher.hasSaid("using", 4)

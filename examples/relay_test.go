@@ -17,6 +17,7 @@ import (
 type relay struct {
 	addr   string
 	events atomic.Int32 // watch events delivered
+	reads  atomic.Int32 // getData requests
 	silent atomic.Bool  // frames vanish, and nobody is told
 
 	mu    sync.Mutex
@@ -67,10 +68,12 @@ func (r *relay) loseReply(op proto.Op, text string) *relay {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	r.trap = func(request []byte) bool {
-		return proto.Op(binary.BigEndian.Uint32(request[4:])) == op && bytes.Contains(request, []byte(text))
+		return opOf(request) == op && bytes.Contains(request, []byte(text))
 	}
 	return r
 }
+
+func opOf(request []byte) proto.Op { return proto.Op(binary.BigEndian.Uint32(request[4:])) }
 
 func (r *relay) awaitCut(t *testing.T) {
 	t.Helper()
@@ -98,6 +101,9 @@ func (r *relay) carry(client net.Conn, address string) {
 	xid := func(frame []byte) int32 { return int32(binary.BigEndian.Uint32(frame)) }
 	var doomed atomic.Int32 // a client's xids start at 1
 	go r.pump(server, client, func(request []byte) {
+		if opOf(request) == proto.OpGetData {
+			r.reads.Add(1)
+		}
 		r.mu.Lock()
 		defer r.mu.Unlock()
 		if r.trap != nil && r.trap(request) {

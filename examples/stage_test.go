@@ -2,6 +2,7 @@
 package examples
 
 import (
+	"errors"
 	"flag"
 	"fmt"
 	"io"
@@ -61,7 +62,7 @@ func newStage(t *testing.T, program string) stage {
 func (s stage) children(under string) []string {
 	s.t.Helper()
 	names, _, err := s.Children(s.path + under)
-	if err != zk.ErrNoNode {
+	if !errors.Is(err, zk.ErrNoNode) {
 		rig.Must(s.t, err)
 	}
 	return names
