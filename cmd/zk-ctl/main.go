@@ -26,7 +26,7 @@ var scripts = map[string]struct {
 }{
 	"zkServer.sh":               {"[--config DIR] {start|start-foreground|stop|version|restart|status|print-cmd} [FILE]", zkServer},
 	"zkServer-initialize.sh":    {"[--config DIR] [--configfile=FILE] [--myid=ID] [--force]", initialize},
-	"zkCleanup.sh":              {"[--config DIR] -n COUNT, where COUNT is 3 or more snapshots to keep", cleanup},
+	"zkCleanup.sh":              {"[--config DIR] [DATADIR] -n COUNT, where COUNT is 3 or more snapshots to keep", cleanup},
 	"zookeeper-server-start.sh": {"[-daemon] zookeeper.properties", kafkaStart},
 	"zookeeper-server-stop.sh":  {"", withoutArguments(control.Installation.StopAll)},
 	"docker-entrypoint.sh":      {"", withoutArguments(control.Installation.ConfigureContainer)},
@@ -97,6 +97,10 @@ func initialize(in control.Installation, args []string) error {
 func cleanup(in control.Installation, args []string) error {
 	var flags flag.FlagSet
 	count := flags.Int("n", 0, "")
+	var dir string
+	if len(args) > 0 && !strings.HasPrefix(args[0], "-") {
+		dir, args = args[0], args[1:]
+	}
 	if !parse(&flags, args) || *count < 3 {
 		return errUsage
 	}
@@ -104,7 +108,7 @@ func cleanup(in control.Installation, args []string) error {
 	if err != nil {
 		return err
 	}
-	return s.Cleanup(*count)
+	return s.Cleanup(dir, *count)
 }
 
 func kafkaStart(in control.Installation, args []string) error {

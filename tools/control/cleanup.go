@@ -10,8 +10,9 @@ import (
 )
 
 // Cleanup asks the server to keep only this many snapshots and the log that they need, and waits until it has
-// purged the rest. A server that is not running finds the request when it starts.
-func (s Server) Cleanup(snapshots int) error {
+// purged the rest. A server that is not running finds the request when it starts. Many cron jobs also name
+// the directory; unless dir is "", it must be dataDir.
+func (s Server) Cleanup(dir string, snapshots int) error {
 	host, port, err := s.clientAddress()
 	if err != nil {
 		return err
@@ -19,6 +20,9 @@ func (s Server) Cleanup(snapshots int) error {
 	dataDir, _, err := s.directories()
 	if err != nil {
 		return err
+	}
+	if dir != "" && !sameFile(dir, dataDir) {
+		return fmt.Errorf("%s is not the dataDir of %s, which is %s; --config chooses another server", dir, s.ConfigPath, dataDir)
 	}
 	request := store.PurgeRequest(dataDir, snapshots)
 	// With O_EXCL, a cron job that runs as root follows no link that the server's user has left.

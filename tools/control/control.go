@@ -73,3 +73,10 @@ func (in Installation) Server(file string) (Server, error) {
 func (s Server) directories() (dataDir, logDir string, err error) {
 	return config.Directories([]string{s.ConfigPath}, os.Getenv)
 }
+
+// sameFile reports whether two paths lead to one file, which exists.
+func sameFile(a, b string) bool {
+	infoA, errA := os.Stat(a)
+	infoB, errB := os.Stat(b)
+	return errA == nil && errB == nil && os.SameFile(infoA, infoB)
+}

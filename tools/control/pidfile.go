@@ -82,8 +82,6 @@ func (s Server) isServer(pid int, locked bool) bool {
 	if !found || locked {
 		return found
 	}
-	theirs, theirErr := os.Stat(configPath)
-	ours, ourErr := os.Stat(s.ConfigPath)
 	// A relative path is relative to that process's directory, not to ours.
-	return filepath.IsAbs(configPath) && theirErr == nil && ourErr == nil && os.SameFile(theirs, ours)
+	return filepath.IsAbs(configPath) && sameFile(configPath, s.ConfigPath)
 }
