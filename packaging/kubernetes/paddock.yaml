@@ -91,10 +91,11 @@ spec:
               command: [zkServer.sh, status]
             periodSeconds: 5
             timeoutSeconds: 6
-          # ruok is answered during recovery and without a quorum, neither of which a restart would mend.
+          # Any answer will do, since a restart mends neither a long recovery nor a lost quorum. No whitelist
+          # turns srvr off.
           livenessProbe:
             exec:
-              command: [bash, -c, "exec 3<>/dev/tcp/127.0.0.1/2181 && printf ruok >&3 && grep -q imok <&3"]
+              command: [bash, -c, "exec 3<>/dev/tcp/127.0.0.1/2181 && printf srvr >&3 && grep -q . <&3"]
             periodSeconds: 10
             timeoutSeconds: 5
             failureThreshold: 6
