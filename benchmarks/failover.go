@@ -5,7 +5,6 @@ import (
 	"errors"
 	"fmt"
 	"slices"
-	"syscall"
 	"time"
 
 	"github.com/paddock-zk/paddock/benchmarks/internal/testbed"
@@ -20,17 +19,6 @@ const (
 	retryPause       = time.Millisecond
 	failoverPatience = time.Minute
 )
-
-// A failure is a way to lose the leader.
-type failure struct {
-	row, title string
-	signal     syscall.Signal
-}
-
-var failures = []failure{
-	{"leader-killed", "Leader killed", syscall.SIGKILL},
-	{"leader-frozen", "Leader frozen", syscall.SIGSTOP},
-}
 
 // measureFailover returns microseconds. Each run has an ensemble of its own, so that every member is warm.
 func (p *plan) measureFailover(ctx context.Context, name string, f failure) (float64, error) {
@@ -60,7 +48,7 @@ func (p *plan) measureFailover(ctx context.Context, name string, f failure) (flo
 			}
 			micros := float64(took.Microseconds())
 			times = append(times, micros)
-			fmt.Fprintf(p.progress, progressPrefix+"\n", f.row, name, bench.FormatMicros(micros))
+			fmt.Fprintf(p.progress, progressPrefix+"\n", f.name, name, bench.FormatMicros(micros))
 			return nil
 		})
 		if err != nil {

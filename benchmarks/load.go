@@ -14,33 +14,17 @@ import (
 
 const (
 	// paddockWarmup is shorter than ZooKeeper's because there is no JIT compiler to wait for.
-	paddockWarmup = 2 * time.Second
+	paddockWarmup = time.Second
+	// reshapeWarmup lets a warm JVM adjust to another number of sessions and requests in flight.
+	reshapeWarmup = 2 * time.Second
 	// rerunWarmup lets a warm server take up the new sessions and nodes of a later run.
 	rerunWarmup = 500 * time.Millisecond
 )
 
 // A load is one server's figures for one workload.
-type load struct{ perSecond, p99Micros, cpuMicros float64 }
-
-// A loadRow is a workload, on a standalone server or on an ensemble.
-type loadRow struct {
-	bench.Workload
-	ensemble bool
-}
-
-// ensembleSessions names the workloads that also run on an ensemble, with sessions that it can share evenly.
-var ensembleSessions = map[string]int{"set": 18, "mix": 18, "set-1": 63}
-
-func loadRows() []loadRow {
-	var alone, together []loadRow
-	for _, w := range bench.Workloads {
-		alone = append(alone, loadRow{w, false})
-		if sessions, ok := ensembleSessions[w.Name]; ok {
-			w.Name, w.Title, w.Sessions = "ensemble-"+w.Name, "Three servers, "+w.Title, sessions
-			together = append(together, loadRow{w, true})
-		}
-	}
-	return append(alone, together...)
+type load struct {
+	bench.Result
+	cpuMicros float64 // the server's, for one operation
 }
 
 func (p *plan) warmupOf(name string) time.Duration {
@@ -50,33 +34,56 @@ func (p *plan) warmupOf(name string) time.Duration {
 	return p.warmup
 }
 
-func (p *plan) measureLoad(ctx context.Context, name string, w loadRow) (load, error) {
+// measureFamily measures rows that share a server. Only the first has the full warm-up.
+func (p *plan) measureFamily(ctx context.Context, name string, family []loadRow) (loads []load, err error) {
 	jvmFlags, warmup := testbed.TunedForWrites, p.warmupOf(name)
-	if w.MostlyReads {
+	if family[0].workload().MostlyReads {
 		jvmFlags = testbed.TunedForReads
 	}
-	var rates, p99s, cpus []float64
-	err := p.withServers(name, jvmFlags, w.ensemble, func(servers []*launch.Server) error {
-		for range p.runs {
-			result, cpu, err := runOnce(ctx, servers, bench.Options{
-				Prefix: bench.DefaultPrefix, Workload: w.Workload, Warmup: warmup, Duration: p.duration,
-			})
+	err = p.withServers(name, jvmFlags, family[0].onEnsemble(), func(servers []*launch.Server) error {
+		for _, r := range family {
+			measured, err := p.measureLoad(ctx, name, servers, r.workload(), warmup)
 			if err != nil {
 				return err
 			}
-			cpuMicros := float64(cpu.Microseconds()) / float64(result.Operations)
-			rates, p99s, cpus = append(rates, result.PerSecond), append(p99s, result.Latency.P99), append(cpus, cpuMicros)
-			fmt.Fprintf(p.progress, progressPrefix+"  p99 %-8s  CPU: server %3.0f%%, generator %3.0f%%\n", w.Name, name,
-				bench.FormatRate(result.PerSecond), bench.FormatMicros(result.Latency.P99),
-				100*cpu.Seconds()/result.Seconds, 100*result.GeneratorCores)
-			warmup = min(warmup, rerunWarmup)
+			loads, warmup = append(loads, measured), min(warmup, reshapeWarmup)
 		}
 		return nil
 	})
-	if err != nil {
-		return load{}, err
+	return loads, err
+}
+
+func (p *plan) measureLoad(
+	ctx context.Context, name string, servers []*launch.Server, w bench.Workload, warmup time.Duration,
+) (load, error) {
+	var runs []load
+	for range p.runs {
+		result, cpu, err := runOnce(ctx, servers, bench.Options{
+			Prefix: bench.DefaultPrefix, Workload: w, Warmup: warmup, Duration: p.duration, Label: testbed.Titles[name],
+		})
+		if err != nil {
+			return load{}, err
+		}
+		runs = append(runs, load{result, float64(cpu.Microseconds()) / float64(result.Operations)})
+		fmt.Fprintf(p.progress, progressPrefix+"  p99 %-8s  CPU: server %3.0f%%, generator %3.0f%%\n", w.Name, name,
+			bench.FormatRate(result.PerSecond), bench.FormatMicros(result.Latency.P99),
+			100*cpu.Seconds()/result.Seconds, 100*result.GeneratorCores)
+		warmup = min(warmup, rerunWarmup)
 	}
-	return load{median(rates), median(p99s), median(cpus)}, nil
+	return medianLoad(runs), nil
+}
+
+// medianLoad takes the median of each figure that is reported.
+func medianLoad(runs []load) load {
+	fields := func(l *load) []*float64 {
+		t := &l.Latency
+		return []*float64{&l.PerSecond, &l.cpuMicros, &l.GeneratorCores, &t.P50, &t.P90, &t.P99, &t.P999, &t.Max}
+	}
+	middle := runs[0]
+	for i, field := range fields(&middle) {
+		*field = median(each(runs, func(run load) float64 { return *fields(&run)[i] }))
+	}
+	return middle
 }
 
 // runOnce loads the servers, and also returns the CPU time that they used together during the measurement.

@@ -7,64 +7,84 @@ import (
 
 	"github.com/paddock-zk/paddock/benchmarks/internal/testbed"
 	"github.com/paddock-zk/paddock/tools/bench"
+	"github.com/paddock-zk/paddock/tools/bench/report"
 )
 
-// tables collects rows of Markdown. Figures come in the order of servers: ZooKeeper's, then Paddock's.
-// With both there is a ratio, in which above 1 means that Paddock does better.
-type tables struct {
-	servers                 []string
-	loads, trees, failovers [][]string
+// figures holds what has been measured. Each list is in the order of servers: ZooKeeper's, then Paddock's.
+type figures struct {
+	servers   []string
+	loads     map[row][]load
+	treeNodes int
+	costs     map[row][]float64 // of the rows in which less is better: bytes or microseconds
 }
 
-func (t *tables) addLoad(w bench.Workload, loads []load) {
-	t.loads = append(t.loads, slices.Concat(
-		[]string{w.Title, w.String()},
-		each(loads, func(l load) string { return bench.FormatRate(l.perSecond) }),
-		t.ratio(formatRatio(loads[len(loads)-1].perSecond/loads[0].perSecond)),
-		each(loads, func(l load) string { return bench.FormatMicros(l.p99Micros) }),
-		each(loads, func(l load) string { return fmt.Sprintf("%.2f", l.cpuMicros) }),
-	))
-}
-
-func (t *tables) addTree(rows []string, nodes int, trees []tree) {
-	add := func(row, title string, figure func(tree) float64, format func(float64) string) {
-		if slices.Contains(rows, row) {
-			t.trees = append(t.trees, slices.Concat(
-				[]string{fmt.Sprintf("%s, %d nodes", title, nodes)},
-				each(trees, func(one tree) string { return format(figure(one)) }),
-				t.ratio(formatRatio(figure(trees[0])/figure(trees[len(trees)-1]))),
+// page lays out the rows that have figures. With both servers each has a ratio, in which above 1 means that
+// Paddock does better.
+func (f *figures) page() report.Page {
+	p := report.Page{Title: "Paddock beside ZooKeeper"}
+	p.Ratios.Title = "How many times better Paddock does than ZooKeeper"
+	columns := func(suffix string) []string {
+		return each(f.servers, func(server string) string { return testbed.Titles[server] + suffix })
+	}
+	compared := columns("")
+	if len(f.servers) > 1 {
+		compared = append(compared, "Ratio", "Target", "Met")
+	}
+	loads := report.Table{Heading: slices.Concat(
+		[]string{"Workload", "Sessions x in flight"}, compared, columns(" p99"), columns(" CPU µs/op"))}
+	for _, r := range loadRows {
+		if measured := f.loads[r.row]; measured != nil {
+			first, last := measured[0], measured[len(measured)-1]
+			loads.Rows = append(loads.Rows, slices.Concat(
+				[]string{first.Title, first.Shape.String()},
+				each(measured, func(l load) string { return bench.FormatRate(l.PerSecond) }),
+				f.judge(&p, r.row, first.Title, last.PerSecond/first.PerSecond, last.Latency.P99 < first.Latency.P99),
+				each(measured, func(l load) string { return bench.FormatMicros(l.Latency.P99) }),
+				each(measured, func(l load) string { return fmt.Sprintf("%.2f", l.cpuMicros) }),
 			))
+			p.Results = append(p.Results, each(measured, func(l load) bench.Result { return l.Result })...)
 		}
 	}
-	add(rowMemory, "Resident memory", func(one tree) float64 { return one.residentBytes }, formatBytes)
-	add(rowRestart, "kill -9 to serving", func(one tree) float64 { return one.restartMicros }, bench.FormatMicros)
+
+	addCost := func(table *report.Table, r row, title string, format func(float64) string) {
+		if costs := f.costs[r]; costs != nil {
+			table.Rows = append(table.Rows, slices.Concat(
+				[]string{title}, each(costs, format), f.judge(&p, r, title, costs[0]/costs[len(costs)-1], true)))
+		}
+	}
+	trees := report.Table{Heading: slices.Concat([]string{"Large tree"}, compared)}
+	addCost(&trees, rowMemory, fmt.Sprintf("Resident memory, %d nodes", f.treeNodes), formatBytes)
+	addCost(&trees, rowRestart, fmt.Sprintf("kill -9 to serving, %d nodes", f.treeNodes), bench.FormatMicros)
+	failovers := report.Table{Heading: slices.Concat([]string{"To the next committed write"}, compared)}
+	for _, failure := range failures {
+		addCost(&failovers, failure.row, failure.title, bench.FormatMicros)
+	}
+	p.Tables = slices.DeleteFunc([]report.Table{loads, trees, failovers}, func(t report.Table) bool { return t.Rows == nil })
+	return p
 }
 
-func (t *tables) addFailover(f failure, micros []float64) {
-	t.failovers = append(t.failovers, slices.Concat(
-		[]string{f.title}, each(micros, bench.FormatMicros), t.ratio(formatRatio(micros[0]/micros[len(micros)-1])),
-	))
-}
-
-func (t *tables) ratio(cell string) []string {
-	if len(t.servers) < 2 {
+// judge adds a row to the page's plot, and returns its cells under Ratio, Target and Met.
+func (f *figures) judge(p *report.Page, r row, title string, ratio float64, lowerP99 bool) []string {
+	if len(f.servers) < 2 {
 		return nil
 	}
-	return []string{cell}
+	p.Ratios.Rows = append(p.Ratios.Rows, report.Ratio{Title: title, Value: ratio, Target: r.target})
+	met := "yes"
+	if ratio < r.target {
+		met = "no"
+	} else if !lowerP99 {
+		met = "no: p99"
+	}
+	return []string{report.FormatRatio(ratio), report.FormatTarget(r.target), met}
 }
 
-func (t *tables) print(out io.Writer) error {
-	columns := func(suffix string) []string {
-		return each(t.servers, func(server string) string { return testbed.Titles[server] + suffix })
+func printTables(out io.Writer, tables []report.Table) error {
+	for _, table := range tables {
+		if _, err := io.WriteString(out, testbed.Markdown(table.Heading, table.Rows)); err != nil {
+			return err
+		}
 	}
-	compared := slices.Concat(columns(""), t.ratio("Ratio"))
-	loadHeading := slices.Concat([]string{"Workload", "Sessions x in flight"},
-		compared, columns(" p99"), columns(" CPU µs/op"))
-	treeHeading := slices.Concat([]string{"Large tree"}, compared)
-	failoverHeading := slices.Concat([]string{"To the next committed write"}, compared)
-	_, err := io.WriteString(out,
-		testbed.Markdown(loadHeading, t.loads)+testbed.Markdown(treeHeading, t.trees)+testbed.Markdown(failoverHeading, t.failovers))
-	return err
+	return nil
 }
 
 func each[T, U any](items []T, convert func(T) U) (results []U) {
@@ -73,7 +93,5 @@ func each[T, U any](items []T, convert func(T) U) (results []U) {
 	}
 	return results
 }
-
-func formatRatio(ratio float64) string { return fmt.Sprintf("%.1fx", ratio) }
 
 func formatBytes(bytes float64) string { return fmt.Sprintf("%.0f MB", bytes/1e6) }

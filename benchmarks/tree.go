@@ -45,7 +45,7 @@ func (p *plan) measureTree(ctx context.Context, name string) (tree, error) {
 			resident, micros := float64(usage.ResidentBytes), float64(took.Microseconds())
 			residents, restarts = append(residents, resident), append(restarts, micros)
 			fmt.Fprintf(p.progress, progressPrefix+"  restart %s\n",
-				rowMemory, name, formatBytes(resident), bench.FormatMicros(micros))
+				rowMemory.name, name, formatBytes(resident), bench.FormatMicros(micros))
 			return nil
 		})
 		if err != nil {

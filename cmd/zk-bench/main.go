@@ -2,15 +2,12 @@
 package main
 
 import (
-	"flag"
+	"context"
 	"fmt"
 	"os"
-	"strconv"
-	"strings"
-	"time"
 
-	"github.com/paddock-zk/paddock/server"
 	"github.com/paddock-zk/paddock/tools/bench"
+	"github.com/paddock-zk/paddock/tools/bench/report"
 )
 
 const (
@@ -20,83 +17,78 @@ const (
 )
 
 func main() {
-	var o bench.Options
-	report := bench.Report{To: os.Stdout}
-	servers := flag.String("servers", "127.0.0.1:2181", "comma-separated `HOST:PORT` addresses of one ensemble")
-	flag.StringVar(&o.Prefix, "prefix", bench.DefaultPrefix, "`path` of the subtree to work in, less its sequence number")
-	flag.DurationVar(&o.Duration, "duration", 10*time.Second, "how long to measure each workload")
-	flag.DurationVar(&o.Warmup, "warmup", 2*time.Second, "how long to run each workload before measuring")
-	flag.BoolVar(&report.JSON, "json", false, "print one JSON object for each workload")
-	var overrides []func(*bench.Shape)
-	shapeFlag := func(name, help string, set func(*bench.Shape, int)) {
-		flag.Func(name, help+" (default: the workload's)", func(text string) error {
-			n, err := strconv.Atoi(text)
-			overrides = append(overrides, func(s *bench.Shape) { set(s, n) })
-			return err
-		})
+	p, err := parseArguments()
+	if err != nil {
+		exit(exitUsage, err)
 	}
-	shapeFlag("sessions", "`number` of sessions that send requests", func(s *bench.Shape, n int) { s.Sessions = n })
-	shapeFlag("depth", "`number` of requests in flight in each session", func(s *bench.Shape, n int) { s.Depth = n })
-	shapeFlag("nodes", "`number` of nodes", func(s *bench.Shape, n int) { s.Nodes = n })
-	shapeFlag("size", "`bytes` in a value", func(s *bench.Shape, n int) { s.ValueBytes = n })
-	shapeFlag("watchers", "`number` of watchers in the watch workload", func(s *bench.Shape, n int) {
-		if s.Watchers > 0 {
-			s.Watchers = n
-		}
-	})
-	version := flag.Bool("version", false, "print the version")
-	flag.Usage = usage
-	flag.Parse()
-	if *version {
-		fmt.Println(server.Version)
-		return
-	}
-	o.Servers = strings.Split(*servers, ",")
-
-	var runs []bench.Options
-	for _, name := range flag.Args() {
-		if strings.HasPrefix(name, "-") {
-			exit(exitUsage, fmt.Errorf("%q must come before the workloads", name))
-		}
-		var err error
-		if o.Workload, err = bench.Lookup(name); err != nil {
-			exit(exitUsage, err)
-		}
-		for _, override := range overrides {
-			override(&o.Workload.Shape)
-		}
-		if err := o.Validate(); err != nil {
-			exit(exitUsage, err)
-		}
-		runs = append(runs, o)
-	}
-	if len(runs) == 0 {
-		usage()
-		os.Exit(exitUsage)
-	}
-
 	ctx := bench.Interruptible()
-	for _, o := range runs {
-		result, err := bench.Run(ctx, o)
-		if err == nil {
-			err = report.Add(result)
-		}
-		if err != nil && ctx.Err() != nil {
-			exit(exitInterrupted, err)
-		}
-		if err != nil {
-			exit(exitFailed, fmt.Errorf("%s: %w", o.Workload.Name, err))
-		}
+	if err := p.run(ctx); err != nil && ctx.Err() != nil {
+		exit(exitInterrupted, err)
+	} else if err != nil {
+		exit(exitFailed, err)
 	}
 }
 
-func usage() {
-	fmt.Fprint(os.Stderr, "Usage: zk-bench [FLAGS] WORKLOAD...\n\nWorkloads, with sessions x requests in flight:\n")
-	for _, w := range bench.Workloads {
-		fmt.Fprintf(os.Stderr, "  %-10s %-8v %s\n", w.Name, w.Shape, w.Title)
+// A plan is what the arguments ask for.
+type plan struct {
+	workloads []bench.Options
+	rates     []float64 // of each workload's runs; 0 is the closed loop
+	sweep     bool
+	output    bench.Report
+	page      report.Page    // with the saved results
+	results   []bench.Result // of the runs so far
+	pagePath  string
+}
+
+func (p *plan) run(ctx context.Context) error {
+	if err := p.savePage(); err != nil { // so that a bad path shows before the runs
+		return err
 	}
-	fmt.Fprint(os.Stderr, "\nFlags:\n")
-	flag.PrintDefaults()
+	for _, o := range p.workloads {
+		rates := p.rates
+		if p.sweep {
+			peak, err := p.measure(ctx, o)
+			if err != nil {
+				return err
+			}
+			rates = bench.SweepRates(peak.PerSecond)
+		}
+		for _, o.Rate = range rates {
+			if _, err := p.measure(ctx, o); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+// measure does one run and reports it at once, so that an interrupt loses no finished run.
+func (p *plan) measure(ctx context.Context, o bench.Options) (bench.Result, error) {
+	title := o.Workload.Name
+	if o.Rate > 0 {
+		title += " at " + bench.FormatRate(o.Rate)
+	}
+	show, erase := bench.ShowProgress(os.Stderr, title)
+	o.Progress = show
+	result, err := bench.Run(ctx, o)
+	erase()
+	if err != nil {
+		return result, fmt.Errorf("%s: %w", title, err)
+	}
+	if err := p.output.Add(result); err != nil {
+		return result, err
+	}
+	p.results = append(p.results, result)
+	return result, p.savePage()
+}
+
+func (p *plan) savePage() error {
+	if p.pagePath == "" {
+		return nil
+	}
+	page := p.page
+	page.Add("this run", p.results)
+	return report.Save(p.pagePath, page.WriteHTML)
 }
 
 func exit(code int, err error) {

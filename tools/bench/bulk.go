@@ -97,15 +97,13 @@ func CreateAll(ctx context.Context, c *client.Conn, nodes iter.Seq2[[]byte, []by
 	return nil
 }
 
-// removeTree deletes root and its children. After a failed run, the dropped sessions' last writes may still
+// removeTree deletes root and all below it. After a failed run, the dropped sessions' last writes may still
 // be on their way, so it can take more than one pass.
 func removeTree(addr, root string) error {
 	const passes = 5
 	return withSession(addr, func(c *client.Conn) (err error) {
 		for range passes {
-			if err = removeChildren(c, root); err == nil {
-				err = c.Delete(root, proto.AnyVersion)
-			}
+			err = removeAll(c, root)
 			if !errors.Is(err, proto.NotEmpty) {
 				break
 			}
@@ -114,16 +112,29 @@ func removeTree(addr, root string) error {
 	})
 }
 
-func removeChildren(c *client.Conn, root string) error {
+func removeAll(c *client.Conn, root string) error {
 	names, err := c.Children(root)
 	if err != nil {
 		return err
 	}
 	p := pipeline{ctx: context.Background(), conn: c}
+	var directories []string
 	for _, name := range names {
 		w := remove([]byte(root + "/" + name))
-		// A child that stays shows when its parent is deleted.
-		p.send(w.Op, w.Append(nil), func(client.Reply) error { return nil })
+		p.send(w.Op, w.Append(nil), func(r client.Reply) error {
+			if r.Code == proto.NotEmpty {
+				directories = append(directories, root+"/"+name)
+			}
+			return nil // any other child that stays shows when its parent is deleted
+		})
 	}
-	return p.wait()
+	if err := p.wait(); err != nil {
+		return err
+	}
+	for _, directory := range directories {
+		if err := removeAll(c, directory); err != nil {
+			return err
+		}
+	}
+	return c.Delete(root, proto.AnyVersion)
 }

@@ -45,7 +45,7 @@ type driver struct {
 func newDriver(tree *model, o Options) *driver {
 	d := &driver{
 		tree: tree, script: o.Workload.script(tree), start: time.Now(),
-		maxFrame: readBytes + tree.ValueBytes + len(tree.paths), // more than any right reply
+		maxFrame: readBytes + tree.stride + len(tree.paths), // more than any right reply
 	}
 	d.fanout, _ = d.script.(*fanout)
 	if o.Rate > 0 {
@@ -271,6 +271,24 @@ func (d *driver) askAll(op proto.Op) error {
 		}
 	}
 	return d.drain()
+}
+
+// keepAlive runs a task that may outlast the session timeout, and meanwhile pings for the idle sessions.
+func (d *driver) keepAlive(task func() error) error {
+	outcome := make(chan error, 1)
+	go func() { outcome <- task() }()
+	for len(outcome) == 0 {
+		// Not in the poller, whose raw wait would keep a processor from the task.
+		time.Sleep(idleMs * time.Millisecond)
+		d.readClock()
+		if err := d.tend(); err != nil {
+			return errors.Join(err, <-outcome)
+		}
+		if err := d.drain(); err != nil {
+			return errors.Join(err, <-outcome)
+		}
+	}
+	return <-outcome
 }
 
 func (d *driver) drain() error {

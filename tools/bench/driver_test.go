@@ -10,7 +10,7 @@ import (
 // BenchmarkGet is the generator's cost for one getData apart from system calls, plus that of making the reply.
 func BenchmarkGet(b *testing.B) {
 	w := Workloads[0]
-	d := newDriver(newModel(DefaultPrefix+"0000000000", w.Shape), Options{Workload: w})
+	d := newDriver(newModel(DefaultPrefix+"0000000000", w), Options{Workload: w})
 	s := &session{ring: make([]request, w.Depth)}
 	stat := proto.AppendStat(nil, &proto.Stat{DataLength: int32(w.ValueBytes)})
 	var frame []byte
@@ -42,7 +42,7 @@ func FuzzCheck(f *testing.F) {
 	f.Fuzz(func(t *testing.T, workload uint8, frame []byte) {
 		w := Workloads[int(workload)%len(Workloads)]
 		w.Shape = Shape{Sessions: 1, Depth: 1, Nodes: 1, Watchers: min(w.Watchers, 1)}
-		d := newDriver(newModel("/r", w.Shape), Options{Workload: w})
+		d := newDriver(newModel("/r", w), Options{Workload: w})
 		sessions := []*session{{depth: 1, ring: make([]request, 1)}, {index: 1}}
 		d.script.next(sessions[0])
 		for _, s := range sessions[:1+w.Watchers] {

@@ -30,6 +30,10 @@ func (w *window) add(latency time.Duration, operations int64) {
 	_ = w.latency.RecordValues(int64(min(max(latency, 0), maxLatency)), operations) // fails only out of range
 }
 
+func (w *window) micros(percentile float64) float64 {
+	return float64(w.latency.ValueAtPercentile(percentile)) / 1e3
+}
+
 // A recorder collects latencies. Requests that went in one write and came back in one read have the same
 // latency, so it counts runs and touches the histograms once for each.
 type recorder struct {

@@ -16,7 +16,7 @@ func (d *driver) measure(ctx context.Context, o Options) (Result, error) {
 	if err := d.load(); err != nil {
 		return Result{}, err
 	}
-	if err := d.runFor(ctx, o.Warmup); err != nil {
+	if err := d.runPhase(ctx, &o, "warming up", o.Warmup); err != nil {
 		return Result{}, err
 	}
 	o.mark()
@@ -25,7 +25,7 @@ func (d *driver) measure(ctx context.Context, o Options) (Result, error) {
 		d.restartSchedule()
 	}
 	ctx, finish := d.startObserver(ctx, &o)
-	err := d.runFor(ctx, o.Duration)
+	err := d.runPhase(ctx, &o, "measuring", o.Duration)
 	d.closeWindow(whole)
 	d.latency.whole, d.latency.lap = nil, nil
 	o.mark()

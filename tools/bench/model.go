@@ -26,7 +26,12 @@ type model struct {
 	paths     []byte // all of one length, back to back
 	pathBytes int
 	noise     []byte
+	stride    int // of the nodes' stretches of noise: the largest value
 	random    rand.PCG
+
+	variety        Variety
+	popularity     []float64 // from zipf, or nil if all nodes are alike
+	subdirectories []*model
 }
 
 type node struct {
@@ -38,37 +43,47 @@ type node struct {
 // A revision is one version of one node.
 type revision struct{ node, version int32 }
 
-func newModel(root string, shape Shape) *model {
-	source := rand.NewChaCha8([32]byte{})
-	m := &model{
-		Shape: shape, root: []byte(root), nodes: make([]node, shape.Nodes),
-		noise: make([]byte, shape.Nodes*shape.ValueBytes+valueShifts),
-	}
-	_, _ = source.Read(m.noise) // never fails
-	for n := range shape.Nodes {
+func newModel(root string, w Workload) *model {
+	m := &model{Shape: w.Shape, variety: w.Variety, root: []byte(root), nodes: make([]node, w.Nodes), stride: w.largestValue()}
+	m.noise = make([]byte, w.Nodes*m.stride+valueShifts)
+	_, _ = rand.NewChaCha8([32]byte{}).Read(m.noise) // never fails
+	for n := range w.Nodes {
 		m.paths = fmt.Appendf(m.paths, "%s/node-%08d", root, n)
 	}
-	m.pathBytes = len(m.paths) / shape.Nodes
+	m.pathBytes = len(m.paths) / w.Nodes
+	if w.Skew > 0 {
+		m.popularity = zipf(w.Nodes, w.Skew)
+	}
 	return m
+}
+
+// subdirectory adds a child of the root, with nodes of its own.
+func (m *model) subdirectory(name string, nodes int) *model {
+	w := Workload{Shape: m.Shape, Variety: m.variety}
+	w.Nodes = nodes
+	sub := newModel(string(m.root)+"/"+name, w)
+	sub.random.Seed(uint64(len(m.subdirectories)+1), 0) // or it would repeat its parent's choices
+	m.subdirectories = append(m.subdirectories, sub)
+	return sub
 }
 
 func (m *model) path(n int32) []byte { return m.paths[int(n)*m.pathBytes:][:m.pathBytes] }
 
 func (m *model) value(at revision) []byte {
-	return m.noise[int(at.node)*m.ValueBytes+int(uint32(at.version)%valueShifts):][:m.ValueBytes]
+	return m.noise[int(at.node)*m.stride+int(uint32(at.version)%valueShifts):][:m.valueBytes(at)]
+}
+
+// valueBytes spreads sizes evenly over their range, by a multiplicative hash.
+func (m *model) valueBytes(at revision) int {
+	if m.stride == m.ValueBytes {
+		return m.stride
+	}
+	hash := uint32(at.node)*0x9e3779b1 + uint32(at.version)*0x6a09e667
+	return m.ValueBytes + int(uint64(hash)*uint64(m.stride-m.ValueBytes+1)>>32)
 }
 
 func (m *model) owns(s *session, n int32) bool {
 	return uint32(n)%uint32(m.Sessions) == uint32(s.index)
-}
-
-// below returns a random number under n. Unlike rand.Rand, it makes no indirect call.
-func (m *model) below(n int) int { return int(m.random.Uint64() >> 32 * uint64(n) >> 32) }
-
-// pickOwn returns one of the nodes that s writes.
-func (m *model) pickOwn(s *session) int32 {
-	owned := (m.Nodes - s.index + m.Sessions - 1) / m.Sessions
-	return int32(s.index + m.below(owned)*m.Sessions)
 }
 
 // latest returns what node n holds once all the writes sent so far are done.
@@ -97,11 +112,23 @@ func (m *model) checkWritten(reply *reply, want revision) error {
 	return m.checkStat(want.node, stat, reply.Zxid)
 }
 
+// visible returns the versions that may answer a read by s. When it was sent, asked was the node's latest.
+func (m *model) visible(s *session, asked revision) (oldest, newest int32) {
+	switch state := &m.nodes[asked.node]; {
+	case m.owns(s, asked.node): // a session sees its earlier writes and none of its later ones
+		return asked.version, asked.version
+	case state.ackedZxid <= s.zxid: // and everything up to the last zxid that it was shown
+		return state.acked, state.sent
+	default: // but may lag behind other sessions
+		return 0, state.sent
+	}
+}
+
 // checkData checks the body of a getData reply, which may show any version from oldest to newest.
 func (m *model) checkData(reply *reply, n, oldest, newest int32) error {
 	data, stat := reply.Bytes(), reply.StatView()
-	if uint32(stat.Version()-oldest) > uint32(newest-oldest) {
-		return wrong("%s has version %d, want %d to %d", m.path(n), stat.Version(), oldest, newest)
+	if !within(stat.Version(), oldest, newest) {
+		return m.wrongVersion(n, stat, oldest, newest)
 	}
 	if !bytes.Equal(data, m.value(revision{n, stat.Version()})) {
 		return wrong("the %d bytes in %s are not those written as version %d", len(data), m.path(n), stat.Version())
@@ -109,10 +136,19 @@ func (m *model) checkData(reply *reply, n, oldest, newest int32) error {
 	return m.checkStat(n, stat, reply.Zxid)
 }
 
+// within allows for versions that wrap.
+func within(version, oldest, newest int32) bool {
+	return uint32(version-oldest) <= uint32(newest-oldest)
+}
+
+func (m *model) wrongVersion(n int32, stat *proto.StatView, oldest, newest int32) error {
+	return wrong("%s has version %d, want %d to %d", m.path(n), stat.Version(), oldest, newest)
+}
+
 func (m *model) checkStat(n int32, stat *proto.StatView, replyZxid proto.Zxid) error {
-	if int(stat.DataLength()) != m.ValueBytes || stat.NumChildren() != 0 {
+	if size := m.valueBytes(revision{n, stat.Version()}); int(stat.DataLength()) != size || stat.NumChildren() != 0 {
 		return wrong("%s has dataLength %d and numChildren %d, want %d and 0",
-			m.path(n), stat.DataLength(), stat.NumChildren(), m.ValueBytes)
+			m.path(n), stat.DataLength(), stat.NumChildren(), size)
 	}
 	if stat.Mzxid() > replyZxid {
 		return wrong("%s has mzxid %v, after the reply's zxid %v", m.path(n), stat.Mzxid(), replyZxid)
@@ -122,6 +158,14 @@ func (m *model) checkStat(n int32, stat *proto.StatView, replyZxid proto.Zxid) e
 
 // populate creates the nodes that exist at the start.
 func (m *model) populate(ctx context.Context, c *client.Conn) error {
+	for _, sub := range m.subdirectories {
+		if _, err := c.Create(string(sub.root), nil, proto.ModePersistent); err != nil {
+			return fmt.Errorf("create %s: %w", sub.root, err)
+		}
+		if err := sub.populate(ctx, c); err != nil {
+			return err
+		}
+	}
 	return CreateAll(ctx, c, func(yield func(path, data []byte) bool) {
 		for n := range int32(m.Nodes) {
 			if !m.nodes[n].absent && !yield(m.path(n), m.value(m.latest(n))) {
@@ -136,8 +180,13 @@ func (m *model) audit(ctx context.Context, c *client.Conn) error {
 	if err := c.Sync(); err != nil {
 		return err
 	}
+	for _, sub := range m.subdirectories {
+		if err := sub.audit(ctx, c); err != nil {
+			return err
+		}
+	}
 	p := pipeline{ctx: ctx, conn: c}
-	present := int32(0)
+	present := int32(len(m.subdirectories))
 	for n := range int32(m.Nodes) {
 		want := proto.NoNode
 		if !m.nodes[n].absent {

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"errors"
+	"slices"
 	"sync"
 	"testing"
 	"time"
@@ -27,6 +28,16 @@ func testFixedRate(t *testing.T, addr string) {
 			}
 		}
 		finish()
+	}
+}
+
+func TestParseRates(t *testing.T) {
+	if got, err := ParseRates("500,20k,1.5M"); err != nil || !slices.Equal(got, []float64{500, 20e3, 1.5e6}) {
+		t.Errorf("got %v, %v", got, err)
+	}
+	for text, want := range map[string]string{"": "not a rate", "5,": "not a rate", "5m": "not a rate", "0": "from 1", "NaN": "from 1"} {
+		_, err := ParseRates(text)
+		wantError(t, err, want)
 	}
 }
 

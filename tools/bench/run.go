@@ -44,9 +44,11 @@ type Options struct {
 	// During, if set, runs in its own goroutine from the start of the measurement, and may cut it into laps.
 	// The measurement ends when it returns, or else after Duration, which ends ctx. Its error fails the run.
 	During func(ctx context.Context, lap Lap) error
+	// Progress, if set, is called at each phase and twice a second under load. The load waits for it.
+	Progress func(Progress)
+	// Label names the server or the run in the Result.
+	Label string
 }
-
-const minRate, maxRate = 1, 1_000_000_000
 
 // DefaultPrefix gives nodes paths of 34 bytes.
 const DefaultPrefix = "/zk-bench-"
@@ -67,12 +69,14 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 		return Result{}, fmt.Errorf("make a subtree to work in: %w", err)
 	}
 	defer func() {
+		o.report(Progress{Phase: "removing the nodes"})
 		if failure := removeTree(o.Servers[0], root); failure != nil {
 			err = errors.Join(err, fmt.Errorf("%s is left on the server; delete it by hand: %w", root, failure))
 		}
 	}()
 
-	tree := newModel(root, o.Workload.Shape)
+	o.report(Progress{Phase: "creating the nodes"})
+	tree := newModel(root, o.Workload)
 	d, err := prepare(ctx, setup, tree, o)
 	if err != nil {
 		return Result{}, err
@@ -82,7 +86,10 @@ func Run(ctx context.Context, o Options) (result Result, err error) {
 		return Result{}, err
 	}
 	if err = context.Cause(ctx); err == nil {
-		err = withSession(o.Servers[0], func(c *client.Conn) error { return tree.audit(ctx, c) })
+		o.report(Progress{Phase: "reading the nodes back"})
+		err = d.keepAlive(func() error {
+			return withSession(o.Servers[0], func(c *client.Conn) error { return tree.audit(ctx, c) })
+		})
 	}
 	if err == nil && result.Operations == 0 {
 		err = errNoOperations
@@ -119,8 +126,8 @@ func (o *Options) Validate() error {
 		return errors.New("no server to drive")
 	case o.Duration <= 0 || o.Warmup < 0:
 		return fmt.Errorf("the duration (%v) must be positive, and the warm-up (%v) not negative", o.Duration, o.Warmup)
-	case o.Rate != 0 && !(o.Rate >= minRate && o.Rate <= maxRate):
-		return fmt.Errorf("the rate must be from %d to %d operations a second, not %v", minRate, maxRate, o.Rate)
+	case o.Rate != 0 && checkRate(o.Rate) != nil:
+		return checkRate(o.Rate)
 	case !proto.ValidPath([]byte(o.Prefix + "0")):
 		return fmt.Errorf("the prefix %q does not start a valid path; %q does", o.Prefix, DefaultPrefix)
 	}

@@ -3,6 +3,7 @@ package bench
 import (
 	"context"
 	"errors"
+	"math"
 	"slices"
 	"strings"
 	"testing"
@@ -67,7 +68,7 @@ func testAgainst(t *testing.T, program launch.Program) {
 	for name, test := range map[string]func(*testing.T, string){
 		"workloads": testWorkloads, "shapes": testShapes, "lies": testLies, "audit": testAudit, "spread": testSpread,
 		"pings": testPings, "cancel": testCancel, "limits": testLimits,
-		"rate": testFixedRate, "stall": testStall, "during": testDuring,
+		"rate": testFixedRate, "stall": testStall, "during": testDuring, "progress": testProgress, "slow audit": testSlowAudit,
 	} {
 		t.Run(name, func(t *testing.T) { test(t, server.Addr) })
 	}
@@ -79,7 +80,7 @@ func start(t *testing.T, o Options) (d *driver, finish func()) {
 	must(t, err)
 	root, err := setup.Create(o.Prefix, nil, proto.ModePersistentSequential)
 	must(t, err)
-	d, err = prepare(t.Context(), setup, newModel(root, o.Workload.Shape), o)
+	d, err = prepare(t.Context(), setup, newModel(root, o.Workload), o)
 	must(t, err)
 	must(t, d.load())
 	return d, func() {
@@ -101,14 +102,19 @@ func complete(t *testing.T, d *driver, replies int) {
 	}
 }
 
+const everyOperation = "get=1,exists=1,children=1,set=1,multi=1,ephemeral=1"
+
 func testWorkloads(t *testing.T, addr string) {
-	for _, name := range Names() {
+	for _, name := range append(Names(), everyOperation) {
 		t.Run(name, func(t *testing.T) {
 			o := small(t, addr, name)
 			o.Workload.Nodes = 9
+			if name == everyOperation {
+				o.Workload.Variety = Variety{Skew: 0.99, MaxValueBytes: 300}
+			}
 			d, finish := start(t, o)
 			defer finish()
-			complete(t, d, 20)
+			complete(t, d, 40)
 			// Buffers may still grow now and then, which the average rounds away.
 			if allocs := testing.AllocsPerRun(20, func() { complete(t, d, 1) }); allocs != 0 {
 				t.Errorf("%v allocations for a reply on each session, want none", allocs)
@@ -224,6 +230,37 @@ func testPings(t *testing.T, addr string) {
 	}
 }
 
+// testSlowAudit has a task outlast the time after which idle sessions must ping.
+func testSlowAudit(t *testing.T, addr string) {
+	pinged := make(chan struct{}, 10)
+	d, finish := start(t, small(t, startLiar(t, addr, func(e exchange) [][]byte {
+		if e.op == proto.OpPing {
+			pinged <- struct{}{}
+		}
+		return honest(e)
+	}), "get"))
+	defer finish()
+	must(t, d.askAll(proto.OpSync))
+	d.start = d.start.Add(-client.DefaultTimeout / 2) // as if that much time had passed
+	must(t, d.keepAlive(func() error {
+		for range d.sessions {
+			<-pinged
+		}
+		return nil
+	}))
+}
+
+func testProgress(t *testing.T, addr string) {
+	o := small(t, addr, "get")
+	var phases []string
+	o.Warmup, o.Progress = time.Millisecond, func(p Progress) { phases = append(phases, p.Phase) }
+	must(t, runBriefly(t, o))
+	want := []string{"creating the nodes", "warming up", "measuring", "reading the nodes back", "removing the nodes"}
+	if !slices.Equal(slices.Compact(phases), want) {
+		t.Errorf("got %q, want %q", phases, want)
+	}
+}
+
 func testCancel(t *testing.T, addr string) {
 	ctx, cancel := context.WithCancel(t.Context())
 	defer cancel()
@@ -251,15 +288,18 @@ func testLimits(t *testing.T, addr string) {
 
 func TestBadOptions(t *testing.T) {
 	for want, spoil := range map[string]func(*Options){
-		"no server":                    func(o *Options) { o.Servers = nil },
-		"must be positive":             func(o *Options) { o.Duration = 0 },
-		"rate must be":                 func(o *Options) { o.Rate = -1 },
-		"valid path":                   func(o *Options) { o.Prefix = "bench" },
-		"sessions must be from 1":      func(o *Options) { o.Workload.Sessions = 0 },
-		"depth must be from 1":         func(o *Options) { o.Workload.Depth = 0 },
-		"one for each session":         func(o *Options) { o.Workload.Nodes = 1 },
-		"value bytes must be from 0":   func(o *Options) { o.Workload.ValueBytes = 1 << 30 },
-		"watchers must be from 0 to 0": func(o *Options) { o.Workload.Watchers = 1 },
+		"no server":                              func(o *Options) { o.Servers = nil },
+		"must be positive":                       func(o *Options) { o.Duration = 0 },
+		"rate must be":                           func(o *Options) { o.Rate = -1 },
+		"skew must be":                           func(o *Options) { o.Workload.Skew = math.NaN() },
+		"takes no skew":                          func(o *Options) { o.Workload.Name, o.Workload.Skew = "children", 1 },
+		"largest value's bytes must be from 100": func(o *Options) { o.Workload.MaxValueBytes = 99 },
+		"valid path":                             func(o *Options) { o.Prefix = "bench" },
+		"sessions must be from 1":                func(o *Options) { o.Workload.Sessions = 0 },
+		"depth must be from 1":                   func(o *Options) { o.Workload.Depth = 0 },
+		"one for each session":                   func(o *Options) { o.Workload.Nodes = 1 },
+		"value bytes must be from 0":             func(o *Options) { o.Workload.ValueBytes = 1 << 30 },
+		"watchers must be from 0 to 0":           func(o *Options) { o.Workload.Watchers = 1 },
 	} {
 		o := small(t, "unused", "get")
 		must(t, o.Validate())

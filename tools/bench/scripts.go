@@ -33,7 +33,7 @@ func (a *accesses) next(s *session) {
 		s.write(a.setData(to)).first = to
 		return
 	}
-	n := int32(a.below(a.Nodes))
+	n := a.pick()
 	s.read(proto.OpGetData, a.path(n)).first = a.latest(n)
 }
 
@@ -41,16 +41,8 @@ func (a *accesses) check(s *session, req *request, reply *reply) error {
 	if req.op == proto.OpSetData {
 		return a.checkWritten(reply, req.first)
 	}
-	n := req.first.node
-	state := &a.nodes[n]
-	switch {
-	case a.owns(s, n): // a session sees its earlier writes and none of its later ones
-		return a.checkData(reply, n, req.first.version, req.first.version)
-	case state.ackedZxid <= s.zxid: // and everything up to the last zxid that it was shown
-		return a.checkData(reply, n, state.acked, state.sent)
-	default: // but may lag behind other sessions
-		return a.checkData(reply, n, 0, state.sent)
-	}
+	oldest, newest := a.visible(s, req.first)
+	return a.checkData(reply, req.first.node, oldest, newest)
 }
 
 // ephemerals picks one of the session's nodes, and creates it if it is absent or else deletes it.

@@ -42,6 +42,7 @@ type request struct {
 	xid           int32
 	sent          time.Duration
 	first, second revision
+	script        uint8 // in a mix, which one made it
 }
 
 // A reply is a frame with its header read.
