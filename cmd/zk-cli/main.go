@@ -2,6 +2,7 @@
 package main
 
 import (
+	"cmp"
 	"context"
 	"flag"
 	"fmt"
@@ -15,12 +16,15 @@ import (
 	"github.com/paddock-zk/paddock/tools/shell"
 )
 
-const exitUsage = 2
+const (
+	exitUsage        = 2
+	defaultTimeoutMs = 30000
+)
 
 func main() {
 	o := shell.Options{Version: server.Version, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	flag.StringVar(&o.Servers, "server", "localhost:2181", "connect string: `HOST:PORT,...[/CHROOT]`")
-	timeoutMs := flag.Int("timeout", 30000, "session timeout in `ms`")
+	timeoutMs := flag.Int("timeout", defaultTimeoutMs, "session timeout in `ms`; 0 means the default")
 	flag.BoolVar(&o.ReadOnly, "r", false, "accept a read-only server")
 	flag.BoolVar(&o.Wait, "waitforconnection", false, "try to connect until the timeout has passed")
 	flag.StringVar(&o.ClientConfig, "client-configuration", "", "a Java client's properties `file`")
@@ -32,11 +36,11 @@ func main() {
 		flag.PrintDefaults()
 	}
 	flag.Parse()
-	if *timeoutMs <= 0 || *timeoutMs > math.MaxInt32 {
-		fmt.Fprintf(os.Stderr, "-timeout needs a number of milliseconds from 1 to %d\n", math.MaxInt32)
+	if *timeoutMs < 0 || *timeoutMs > math.MaxInt32 {
+		fmt.Fprintf(os.Stderr, "-timeout needs a number of milliseconds from 0 to %d\n", math.MaxInt32)
 		os.Exit(exitUsage)
 	}
-	o.Timeout, o.Command = time.Duration(*timeoutMs)*time.Millisecond, flag.Args()
+	o.Timeout, o.Command = time.Duration(cmp.Or(*timeoutMs, defaultTimeoutMs))*time.Millisecond, flag.Args()
 	if *version {
 		o.Command = []string{"version"}
 	}

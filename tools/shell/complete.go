@@ -54,6 +54,8 @@ func (sh *shell) complete(ctx context.Context, typed string) string {
 		ending = "/" // only at a second Tab, because no command takes a path that ends so
 	case len(choices) == 1 && (dir == "" || common == stem):
 		ending = quote + " "
+	case len(choices) == 1:
+		ending = quote
 	case common == stem:
 		if more := len(choices) - choicesShown; more > 0 {
 			choices = append(choices[:choicesShown], fmt.Sprintf("(%d more)", more))
@@ -63,12 +65,14 @@ func (sh *shell) complete(ctx context.Context, typed string) string {
 	return before + quote + dir + common + ending
 }
 
-// lastWord cuts a line that is being typed before its last word, which may begin with a quote that is still open.
+// lastWord cuts a line that is being typed before its last word, whose quote may be open or closed.
 func lastWord(typed string) (before, quote, word string) {
 	for _, quote := range []string{`"`, "'"} {
-		if words, err := split(typed + quote); err == nil {
-			if before, ok := strings.CutSuffix(typed, quote+words[len(words)-1]); ok {
-				return before, quote, words[len(words)-1]
+		for _, closed := range []string{typed + quote, typed} {
+			if words, err := split(closed); err == nil && len(words) > 0 {
+				if before, ok := strings.CutSuffix(closed, quote+words[len(words)-1]+quote); ok {
+					return before, quote, words[len(words)-1]
+				}
 			}
 		}
 	}

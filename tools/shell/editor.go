@@ -60,6 +60,10 @@ func (sh *shell) converse(ctx context.Context) {
 	}
 	sh.editor, sh.console.screen = e, e
 
+	// Between a command and the next prompt, a second Ctrl-C must not kill the shell and strand its session.
+	_, release := interruptible(ctx)
+	defer release()
+
 	resized := make(chan os.Signal, 1)
 	signal.Notify(resized, syscall.SIGWINCH)
 	defer close(resized)

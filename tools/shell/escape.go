@@ -18,6 +18,10 @@ func escape(text string) string {
 	var out strings.Builder
 	kept := 0
 	for i := 0; i < len(text); {
+		if ' ' <= text[i] && text[i] <= '~' {
+			i++
+			continue
+		}
 		r, size := utf8.DecodeRuneInString(text[i:])
 		if r == utf8.RuneError && size == 1 {
 			fmt.Fprintf(&out, `%s\x%02x`, text[kept:i], text[i])

@@ -36,6 +36,9 @@ func (sh *shell) ready(ctx context.Context) error {
 	if sh.session == nil {
 		return message("Not connected\nconnect starts a new session.")
 	}
+	if sh.editor != nil && sh.session.State() == client.Connecting {
+		sh.console.note("Waiting for " + sh.Servers + ". Ctrl-C gives up.")
+	}
 	return sh.session.Ready(ctx)
 }
 

@@ -87,7 +87,7 @@ func ParseArchive(in io.Reader) (*Archive, error) {
 		}
 		return nil, fmt.Errorf("near byte %d: %w", p.InputOffset(), err)
 	}
-	return &p.Archive, nil
+	return new(p.Archive), nil // a copy, which lets go of the index
 }
 
 type parser struct {

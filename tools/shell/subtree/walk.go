@@ -53,50 +53,68 @@ func Contains(root, path string) bool { return strings.HasPrefix(path+"/", Join(
 // slips their children in beneath each. Asking only for siblings together would cost a round trip for every
 // directory, and most real directories are tiny.
 func (w Walk) Run(ctx context.Context, s *client.Session, visit func(Node) error) error {
-	stack := []Node{{Path: w.Root, Last: true}}
+	stack := backlog{{Node: Node{Path: w.Root, Last: true}}}
 	var round []Node
 	var calls [windowCalls]*client.Call
 	for len(stack) > 0 {
-		rest := max(len(stack)-windowCalls, 0)
-		round, stack = append(round[:0], stack[rest:]...), stack[:rest]
-		for i, node := range round {
+		for round = round[:0]; len(stack) > 0 && len(round) < windowCalls; {
+			node := stack.pop()
 			if node.Listing == nil {
-				calls[i] = s.Read(proto.OpGetChildren2, node.Path, w.Watch)
+				calls[len(round)] = s.Read(proto.OpGetChildren2, node.Path, w.Watch)
 			}
+			round = append(round, node)
 		}
-		for i, node := range round {
+		for i, node := range slices.Backward(round) {
 			if node.Listing == nil {
-				node.Listing = new(Listing)
-				node.Err = calls[i].Decode(ctx, func(r *proto.Reader) {
-					node.Children, node.Stat = client.SortedStrings(r), r.Stat()
-				})
+				node.Listing = list(ctx, calls[i])
+				calls[i] = nil
 				if errors.Is(node.Err, proto.NoNode) && node.Depth > 0 {
 					continue
 				}
 				if node.Err != nil && !errors.Is(node.Err, proto.NoAuth) {
 					return node.Err
 				}
-				stack = w.pushChildren(stack, node)
+				if len(node.Children) > 0 && node.Depth != w.MaxDepth {
+					stack = append(stack, due{node, node.Children})
+				}
 			}
-			stack = append(stack, node)
+			stack = append(stack, due{Node: node})
 		}
-		for top := len(stack) - 1; top >= 0 && stack[top].Listing != nil; top-- {
-			if err := visit(stack[top]); err != nil {
+		for len(stack) > 0 && stack[len(stack)-1].listed() {
+			if err := visit(stack.pop()); err != nil {
 				return err
 			}
-			stack[top], stack = Node{}, stack[:top]
 		}
 	}
 	return nil
 }
 
-func (w Walk) pushChildren(stack []Node, parent Node) []Node {
-	if parent.Depth == w.MaxDepth {
-		return stack
+func list(ctx context.Context, call *client.Call) *Listing {
+	l := new(Listing)
+	l.Err = call.Decode(ctx, func(r *proto.Reader) { l.Children, l.Stat = client.SortedStrings(r), r.Stat() })
+	return l
+}
+
+// A due is a node, or if it has names, those children of the node. They get their paths only when their turn comes,
+// since a round may find millions.
+type due struct {
+	Node
+	names []string
+}
+
+func (d due) listed() bool { return d.names == nil && d.Listing != nil }
+
+type backlog []due
+
+func (b *backlog) pop() Node {
+	top := &(*b)[len(*b)-1]
+	node := top.Node
+	if top.names != nil {
+		node = Node{Path: Join(top.Path, top.names[0]), Depth: top.Depth + 1, Last: len(top.names) == 1}
+		top.names = top.names[1:]
 	}
-	stack = slices.Grow(stack, len(parent.Children)+1)
-	for i, name := range slices.Backward(parent.Children) {
-		stack = append(stack, Node{Path: Join(parent.Path, name), Depth: parent.Depth + 1, Last: i == len(parent.Children)-1})
+	if len(top.names) == 0 {
+		*top, *b = due{}, (*b)[:len(*b)-1]
 	}
-	return stack
+	return node
 }

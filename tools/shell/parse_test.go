@@ -1,0 +1,101 @@
+package shell
+
+import (
+	"encoding/json"
+	"slices"
+	"strings"
+	"testing"
+	"unicode/utf8"
+
+	"github.com/paddock-zk/paddock/proto"
+	"github.com/paddock-zk/paddock/tools/shell/subtree"
+)
+
+func TestSplit(t *testing.T) {
+	for line, want := range map[string][]string{
+		"  get\t/a \r\n":  {"get", "/a"},
+		`a "b c" 'd "e"'`: {"a", "b c", `d "e"`},
+		`"" it's \"x`:     {"", "it's", `\"x`},
+		`a "b`:            nil,
+		`a "b"c`:          nil,
+	} {
+		if got, err := split(line); !slices.Equal(got, want) || (err != nil) != (want == nil) {
+			t.Errorf("%q gives %q, %v; want %q", line, got, err, want)
+		}
+	}
+}
+
+// FuzzLine checks that a line loses no text, and that a command gets only arguments that it can rely on.
+func FuzzLine(f *testing.F) {
+	for _, line := range []string{`create -es /a "b c" world:anyone:r`, "set -v 1 /a -- -x", "find -name '*'", `get "/a b`, "cp -r /a /"} {
+		f.Add(line)
+	}
+	bare := strings.NewReplacer(`"`, "", "'", "", " ", "", "\t", "", "\r", "", "\n", "")
+	f.Fuzz(func(t *testing.T, line string) {
+		if before, quote, word := lastWord(line); before+quote+word != line && before+quote+word+quote != line {
+			t.Fatalf("lastWord gives %q %q %q", before, quote, word)
+		}
+		words, err := split(line)
+		if err != nil || len(words) == 0 {
+			return
+		}
+		if bare.Replace(strings.Join(words, "")) != bare.Replace(line) {
+			t.Fatalf("split gives %q", words)
+		}
+		for _, c := range commands {
+			a, err := c.parse(words[1:])
+			if err != nil {
+				continue
+			}
+			if len(a.words) < c.least || len(a.words) > c.most {
+				t.Fatalf("%s got %q", c.name, a.words)
+			}
+			for _, path := range a.words[:c.paths] {
+				if !proto.ValidPath([]byte(path)) && (c.name != "create" || !a.has("s")) {
+					t.Fatalf("%s got the path %q", c.name, path)
+				}
+			}
+		}
+	})
+}
+
+func FuzzACL(f *testing.F) {
+	for _, text := range []string{"world:anyone:cdrwa", "auth::r,digest:a:b=:ar", "ip:::1:", "x:y", "a:b:z"} {
+		f.Add(text)
+	}
+	in := &invocation{arguments: arguments{command: lookup("setAcl")}}
+	f.Fuzz(func(t *testing.T, text string) {
+		acl, err := in.parseACL(text)
+		if err != nil {
+			return
+		}
+		entries, grants := strings.Split(text, ","), subtree.GrantsOf(acl)
+		if len(grants) != len(entries) {
+			t.Fatalf("got %q", grants)
+		}
+		for i, g := range grants {
+			letters, ok := strings.CutPrefix(entries[i], g.Scheme+":"+g.ID+":")
+			if !ok || strings.Trim(letters, g.Perms) != "" || strings.Trim(g.Perms, letters) != "" {
+				t.Fatalf("%q became %q", entries[i], g)
+			}
+		}
+	})
+}
+
+// FuzzEscape checks that nothing unsafe is left, and that escaped JSON keeps its meaning.
+func FuzzEscape(f *testing.F) {
+	f.Add("plain\tü\r\n")
+	f.Add("\x1b[2J\r\u009b\u202e\x7f")
+	f.Add("\xff\xc2")
+	f.Fuzz(func(t *testing.T, text string) {
+		safe := strings.ReplaceAll(escape(text), "\r\n", "\n")
+		if !utf8.ValidString(safe) || strings.ContainsFunc(safe, unsafe) {
+			t.Fatalf("got %q", safe)
+		}
+		encoded, _ := json.Marshal(text)
+		var decoded string
+		if err := json.Unmarshal([]byte(escape(string(encoded))), &decoded); err != nil || utf8.ValidString(text) && decoded != text {
+			t.Fatalf("JSON gives %q, %v", decoded, err)
+		}
+	})
+}
