@@ -226,8 +226,8 @@ func (s *Server) Stop() error {
 
 // Usage is what a running process has taken from the machine.
 type Usage struct {
-	ResidentBytes int64
-	CPU           time.Duration // user and system time of all threads, in steps of 10 ms
+	ResidentBytes, PeakResidentBytes int64
+	CPU                              time.Duration // user and system time of all threads
 }
 
 // Usage measures the running process. On other systems than Linux it returns errors.ErrUnsupported.

@@ -42,7 +42,8 @@ func testLifecycle(t *testing.T, program launch.Program, stopCode int) {
 	must(t, err)
 	if runtime.GOOS == "linux" {
 		usage, err := server.Usage()
-		if err != nil || usage.ResidentBytes < 1<<20 || usage.ResidentBytes > 1<<30 {
+		if err != nil || usage.ResidentBytes < 1<<20 || usage.ResidentBytes > 1<<30 ||
+			usage.PeakResidentBytes < usage.ResidentBytes || usage.CPU <= 0 {
 			t.Errorf("Usage() = %+v, %v", usage, err)
 		}
 	}
