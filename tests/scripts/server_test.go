@@ -202,7 +202,7 @@ func TestWrongArgumentsFail(t *testing.T) {
 	t.Parallel()
 	s := newSite(t)
 	for _, line := range []string{
-		"zkServer.sh", "zkServer.sh strat", "zkServer.sh start a b", "zkServer.sh --config",
+		"zkServer.sh", "zkServer.sh begin", "zkServer.sh start a b", "zkServer.sh --config",
 		"zkCleanup.sh", "zkCleanup.sh -n 2", "zkCleanup.sh -n many", "zkServer-initialize.sh --froce",
 		"zookeeper-server-start.sh", "zookeeper-server-start.sh -daemon",
 	} {
