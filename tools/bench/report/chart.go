@@ -8,12 +8,12 @@ import (
 // Colours of middling lightness, which can be read on white and on near black. An SVG file that is shown as an
 // image cannot know its background.
 const (
-	ink   = "#727c88"
-	blue  = "#2f81f7"
-	amber = "#d9770b"
+	ink  = "#727c88"
+	blue = "#2f81f7"
+	rose = "#e0527a"
 )
 
-var palette = []string{amber, blue, "#1a9f6e", "#b45fd6", "#e0527a", "#1b9fb5", "#8f9420", "#9a7b64"}
+var palette = []string{"#d9770b", blue, "#1a9f6e", "#b45fd6", "#8f9420", "#1b9fb5", "#9a7b64", rose}
 
 // A chart is a drawing in pixels from the top left, which the template "chart" turns into SVG.
 type chart struct {

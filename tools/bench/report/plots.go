@@ -12,6 +12,7 @@ import (
 // The frame of a workload's plots.
 const (
 	plotWidth, plotHeight = 500, 250
+	fullWidth             = 2*plotWidth + 24
 	plotLeft, plotRight   = 64, 470
 	plotTop, plotBottom   = 40, 222
 )
@@ -23,9 +24,11 @@ func newPlot(title string, width float64) *chart {
 }
 
 // throughputPlot has a bar for each run, on a linear scale from 0.
-func throughputPlot(runs []run) *chart {
-	const pitch, thickness, longest = 52, 22, plotWidth - 90
-	c := newPlot("Throughput", plotWidth)
+func throughputPlot(runs []run, note string) *chart {
+	const longest = plotWidth - 90
+	pitch := min(max((plotHeight-plotTop)/float64(len(runs)), 50), 90)
+	thickness := pitch / 2
+	c := newPlot("Throughput"+note, plotWidth)
 	c.Height = max(c.Height, plotTop+pitch*float64(len(runs)))
 	best := slices.MaxFunc(runs, func(a, b run) int { return cmp.Compare(a.PerSecond, b.PerSecond) })
 	for i, r := range runs {
@@ -51,8 +54,8 @@ func (c *chart) latencyAxis(right float64, runs []run, figures func(bench.Latenc
 	return axis
 }
 
-func percentilePlot(runs []run) *chart {
-	c := newPlot("Latency by percentile", plotWidth)
+func percentilePlot(runs []run, note string) *chart {
+	c := newPlot("Latency by percentile"+note, plotWidth)
 	axis := c.latencyAxis(plotRight, runs, bench.Latency.Percentiles)
 	x := func(i int) float64 {
 		return plotLeft + (plotRight-plotLeft)*(float64(i)+0.5)/float64(len(bench.PercentileNames))
@@ -73,8 +76,8 @@ func percentilePlot(runs []run) *chart {
 
 // sweepPlot draws latency against the rate reached, so that a curve turns upright where its server is full.
 func sweepPlot(runs []run) *chart {
-	const width, right = 2*plotWidth + 24, 2*plotWidth - 6
-	c := newPlot("Latency against throughput at fixed rates: p99 solid, p50 dashed", width)
+	const right = fullWidth - 30
+	c := newPlot("Latency against throughput at fixed rates: p99 solid, p50 dashed", fullWidth)
 	figures := func(l bench.Latency) []float64 { return []float64{l.P99, l.P50} }
 	latency := c.latencyAxis(right, runs, figures)
 	low, high := math.Inf(1), 0.0

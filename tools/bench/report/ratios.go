@@ -33,11 +33,13 @@ func FormatTarget(ratio float64) string { return strconv.FormatFloat(ratio, 'f',
 
 // WriteSVG writes the plot as a file of its own, with no background.
 func (r Ratios) WriteSVG(to io.Writer) error {
-	return templates.ExecuteTemplate(to, "chart", r.chart())
+	const width = 840 // fits a README
+	return templates.ExecuteTemplate(to, "chart", r.chart(width))
 }
 
-func (r Ratios) chart() *chart {
-	const width, left, right, top, pitch, thickness = 840, 300, 760, 44, 25, 15
+func (r Ratios) chart(width float64) *chart {
+	const top, pitch, thickness, letterWidth = 44, 25, 15, 7.2
+	left, right := 0.4*width, width-80
 	bottom := top + pitch*float64(len(r.Rows))
 	c := &chart{Title: r.Title, Width: width, Height: bottom + 54}
 	c.writeBold(0, 14, start, shorten(r.Title, 100))
@@ -55,9 +57,9 @@ func (r Ratios) chart() *chart {
 		y, par, tip := top+pitch*(float64(i)+0.5), axis.at(1), axis.at(row.Value)
 		colour := blue
 		if row.Value < max(row.Target, 1) {
-			colour = amber
+			colour = rose
 		}
-		c.write(left-12, y, end, shorten(row.Title, 42))
+		c.write(left-12, y, end, shorten(row.Title, int(left/letterWidth)))
 		c.Bars = append(c.Bars, bar{point{min(par, tip), y - thickness/2.0}, math.Abs(tip - par), thickness, colour})
 		c.writeBold(width-16, y, end, FormatRatio(row.Value))
 		if row.Target > 0 {
@@ -69,7 +71,7 @@ func (r Ratios) chart() *chart {
 	if slices.ContainsFunc(r.Rows, func(row Ratio) bool { return row.Target > 0 }) {
 		mark(left, y)
 		c.write(left+9, y, start, "target")
-		c.Bars = append(c.Bars, bar{point{left + 72, y - 6}, 12, 12, blue}, bar{point{left + 168, y - 6}, 12, 12, amber})
+		c.Bars = append(c.Bars, bar{point{left + 72, y - 6}, 12, 12, blue}, bar{point{left + 168, y - 6}, 12, 12, rose})
 		c.write(left+90, y, start, "reached")
 		c.write(left+186, y, start, "short of it")
 	}

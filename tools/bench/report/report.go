@@ -97,7 +97,7 @@ func (p Page) WriteHTML(to io.Writer) error {
 		p.Ratios = compare(view.Sections, view.Legend)
 	}
 	if len(p.Ratios.Rows) > 0 {
-		view.Overview = p.Ratios.chart()
+		view.Overview = p.Ratios.chart(fullWidth)
 	}
 	return templates.ExecuteTemplate(to, "page", view)
 }
@@ -115,13 +115,14 @@ func newSection(runs []run) section {
 	s := section{Title: cmp.Or(runs[0].Title, runs[0].Workload), Shape: describe(runs[0].Result), Runs: runs}
 	closed, fixed := splitByLoop(runs)
 	if len(closed) > 0 {
-		s.Plots = append(s.Plots, throughputPlot(closed), percentilePlot(closed))
+		s.Plots = append(s.Plots, throughputPlot(closed, ""), percentilePlot(closed, ""))
 	}
 	switch rates := groupBy(fixed, func(r run) float64 { return r.Rate }); {
 	case len(rates) > 1:
 		s.Plots = append(s.Plots, sweepPlot(fixed))
 	case len(rates) == 1:
-		s.Plots = append(s.Plots, throughputPlot(fixed), percentilePlot(fixed))
+		asked := ", asked for " + bench.FormatRate(fixed[0].Rate)
+		s.Plots = append(s.Plots, throughputPlot(fixed, asked), percentilePlot(fixed, asked))
 	}
 	return s
 }

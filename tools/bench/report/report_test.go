@@ -38,7 +38,8 @@ func TestPageComparesOnlyLikeWithLike(t *testing.T) {
 	}}.WriteHTML)
 	for text, want := range map[string]int{
 		"<h2>get</h2>": 2, "<h2>set</h2>": 1, ">25.0x<": 1, ">7.0x<": 0, ">Throughput of b over that of a<": 1,
-		">Latency against throughput": 1, ">Latency by percentile<": 3, "a: p99 1 ms at 500/s": 1,
+		">Latency against throughput": 1, ">Latency by percentile<": 2, "percentile, asked for 100/s<": 1,
+		"a: p99 1 ms at 500/s": 1,
 	} {
 		if got := strings.Count(html, text); got != want {
 			t.Errorf("%q appears %d times, want %d", text, got, want)
@@ -81,7 +82,7 @@ func TestAddKeepsSourcesApart(t *testing.T) {
 }
 
 func TestRatioBars(t *testing.T) {
-	c := Ratios{Rows: []Ratio{{"", 4, 4}, {"", 2, 4}, {"", 0.5, 0}}}.chart()
+	c := Ratios{Rows: []Ratio{{"", 4, 4}, {"", 2, 4}, {"", 0.5, 0}}}.chart(fullWidth)
 	four, two, half := c.Bars[0], c.Bars[1], c.Bars[2]
 	for what, gap := range map[string]float64{
 		"4x is twice as long as 2x":   four.Width - 2*two.Width,
@@ -93,7 +94,7 @@ func TestRatioBars(t *testing.T) {
 			t.Errorf("not so by %v pixels: %s", gap, what)
 		}
 	}
-	if four.Colour != blue || two.Colour != amber || half.Colour != amber {
+	if four.Colour != blue || two.Colour != rose || half.Colour != rose {
 		t.Errorf("the bars are %v", c.Bars[:3])
 	}
 }
