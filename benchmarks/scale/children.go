@@ -37,7 +37,7 @@ func children(t *trial) error {
 				func() error { return ns.makeParents(c, t.size) },
 				phase("Sequential create", func() (int, error) { return c.run(creates) }),
 				phase("List", func() (int, error) {
-					lists, err := c.run(listings(ns, t.size, t.span(time.Second)))
+					lists, err := c.run(t.listings(ns))
 					return lists * t.size, err
 				}),
 				phase("Delete", func() (int, error) { return c.run(ns.deletes(t.size)) }),
@@ -48,12 +48,13 @@ func children(t *trial) error {
 }
 
 // listings asks for a directory's names again and again. Each must come once, in any order.
-func listings(ns *nodes, count int, span time.Duration) batch {
-	seen := make([]bool, count)
+func (t *trial) listings(ns *nodes) batch {
+	count, seen := t.size, make([]bool, t.size)
 	return batch{
-		count: endless, depth: 1, stop: stopAfter(span), op: proto.OpGetChildren,
+		count: endless, depth: 1, stop: stopAfter(t.span(time.Second)), op: proto.OpGetChildren,
 		request: func(_ int, dst []byte) []byte { return client.AppendRead(dst, ns.root, false) },
 		check: func(_ int, body *proto.Reader) error {
+			defer func(start time.Time) { t.untimed += time.Since(start) }(time.Now())
 			if got := int(body.Int32()); got != count {
 				return wrong("%s lists %d children, want %d", ns.root, got, count)
 			}

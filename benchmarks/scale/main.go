@@ -69,8 +69,7 @@ func main() {
 	flag.Float64Var(&p.scale, "scale", 1, "a `factor` on all sizes and durations")
 	flag.DurationVar(&p.warmup, "warmup", 12*time.Second, "how long a new ZooKeeper is warmed up, before -scale")
 	flag.DurationVar(&p.timeCap, "cap", 2*time.Minute, "the longest that one step may take, beyond any set duration")
-	flag.StringVar(&p.Dir, "dir", "/var/tmp", "a `directory` on the disk to measure, for a temporary folder")
-	flag.StringVar(&p.Binary, "paddock", "", "the `zk-server` to measure (default: build this checkout's)")
+	p.DefineFlags()
 	flag.Parse()
 	if flag.NArg() > 0 || !(p.scale > 0 && p.scale <= 10) || p.timeCap <= 0 || p.warmup < 0 {
 		fmt.Fprintln(os.Stderr, "scale takes only flags; -scale must be above 0 and at most 10, "+

@@ -24,6 +24,7 @@ type trial struct {
 	server   *launch.Server
 
 	whole, ctx context.Context // the run's, and the present step's
+	untimed    time.Duration   // what perItem leaves out: the client's own work, while the server had none
 	figures    []figure
 	failures   []error
 }
@@ -76,15 +77,16 @@ func (t *trial) addTime(label string, d time.Duration) {
 
 func toMicros(d time.Duration) float64 { return float64(d) / float64(time.Microsecond) }
 
-// perItem times do, which returns how many items it handled. The CPU shares show which side was the limit.
+// perItem times do, which returns how many items it handled. The CPU times show which side was the limit.
 func (t *trial) perItem(label string, do func() (items int, err error)) error {
 	before, err := t.server.Usage()
 	if err != nil {
 		return err
 	}
 	start, ownBefore := time.Now(), ownCPU()
+	t.untimed = 0
 	items, err := do()
-	took, own := time.Since(start), ownCPU()-ownBefore
+	took, own := time.Since(start)-t.untimed, ownCPU()-ownBefore
 	if err != nil {
 		return fmt.Errorf("%s: %w", label, err)
 	}
@@ -94,8 +96,8 @@ func (t *trial) perItem(label string, do func() (items int, err error)) error {
 	}
 	f := figure{label: label, value: toMicros(took) / float64(items), unit: micros}
 	t.figures = append(t.figures, f)
-	t.say("%s: %v  (CPU: server %.0f%%, client %.0f%%)", label, f,
-		100*(after.CPU-before.CPU).Seconds()/took.Seconds(), 100*own.Seconds()/took.Seconds())
+	t.say("%s: %v  (CPU: server %s, client %s)", label, f,
+		micros.format(toMicros(after.CPU-before.CPU)/float64(items)), micros.format(toMicros(own)/float64(items)))
 	return nil
 }
 

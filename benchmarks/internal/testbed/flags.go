@@ -21,3 +21,9 @@ func ListFlag(name string, list *[]string) {
 		return nil
 	})
 }
+
+// DefineFlags defines -dir and -paddock.
+func (b *Bed) DefineFlags() {
+	flag.StringVar(&b.Dir, "dir", "/var/tmp", "a `directory` on the disk to measure, for a temporary folder")
+	flag.StringVar(&b.Binary, "paddock", "", "the `zk-server` to measure (default: build this checkout's)")
+}
