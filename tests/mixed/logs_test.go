@@ -34,6 +34,8 @@ var (
 		`^EndOfStreamException`,
 		`^java\.lang\.Exception: shutdown`,
 		`(Unexpected exception|Exception while sending packets) in LearnerHandler`,
+		`Failed to send last message|Failed connect to|(Error while accessing|Unable to access) socket`,
+		`Error sending data synchronously|retries exceeded\. tries=`,
 		// A learner's threads end this way if they write to a leader that has died. The process goes on.
 		`Severe unrecoverable error, from thread : (FollowerRequestProcessor|ObserverRequestProcessor|SyncThread)`,
 		`^java\.lang\.NullPointerException: .* "this\.learner\.sock" is null`,
