@@ -36,7 +36,7 @@ func (f *figures) page() report.Page {
 		if measured := f.loads[r.row]; measured != nil {
 			first, last := measured[0], measured[len(measured)-1]
 			loads.Rows = append(loads.Rows, slices.Concat(
-				[]string{first.Title, first.Shape.String()},
+				[]string{first.Title, first.String()},
 				each(measured, func(l load) string { return bench.FormatRate(l.PerSecond) }),
 				f.judge(&p, r.row, first.Title, last.PerSecond/first.PerSecond, last.Latency.P99 < first.Latency.P99),
 				each(measured, func(l load) string { return bench.FormatMicros(l.Latency.P99) }),

@@ -16,8 +16,15 @@ func zipf(nodes int, skew float64) []float64 {
 	return totals
 }
 
-// below returns a random number under n. Unlike rand.Rand, it makes no indirect call.
-func (m *model) below(n int) int { return int(m.random.Uint64() >> 32 * uint64(n) >> 32) }
+// draw steps Knuth's 64-bit linear congruential generator. Its high bits are random enough to pick nodes, and
+// unlike those of math/rand it is inlined.
+func (m *model) draw() uint64 {
+	m.random = m.random*6364136223846793005 + 1442695040888963407
+	return m.random
+}
+
+// below returns a random number under n.
+func (m *model) below(n int) int { return int(m.draw() >> 32 * uint64(n) >> 32) }
 
 // pick returns any node.
 func (m *model) pick() int32 {
@@ -28,7 +35,7 @@ func (m *model) pick() int32 {
 }
 
 func (m *model) pickPopular() int32 {
-	share := float64(m.random.Uint64()>>11) / (1 << 53)
+	share := float64(m.draw()>>11) / (1 << 53)
 	n, _ := slices.BinarySearch(m.popularity, share*m.popularity[m.Nodes-1])
 	return int32(n)
 }

@@ -26,8 +26,8 @@ type model struct {
 	paths     []byte // all of one length, back to back
 	pathBytes int
 	noise     []byte
-	stride    int // of the nodes' stretches of noise: the largest value
-	random    rand.PCG
+	stride    int    // of the nodes' stretches of noise: the largest value
+	random    uint64 // the state of draw
 
 	variety        Variety
 	popularity     []float64 // from zipf, or nil if all nodes are alike
@@ -62,7 +62,7 @@ func (m *model) subdirectory(name string, nodes int) *model {
 	w := Workload{Shape: m.Shape, Variety: m.variety}
 	w.Nodes = nodes
 	sub := newModel(string(m.root)+"/"+name, w)
-	sub.random.Seed(uint64(len(m.subdirectories)+1), 0) // or it would repeat its parent's choices
+	sub.random = m.draw() / 2 // or it would repeat its parent's choices
 	m.subdirectories = append(m.subdirectories, sub)
 	return sub
 }

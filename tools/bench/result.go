@@ -80,7 +80,7 @@ func (p *Report) Add(r Result) error {
 		p.hasHeading = true
 		heading = line(append([]string{"workload", "shape"}, FigureNames...))
 	}
-	_, err := fmt.Fprint(p.To, heading, line(append([]string{r.Workload, r.Shape.String()}, r.Figures()...)))
+	_, err := fmt.Fprint(p.To, heading, line(append([]string{r.Workload, r.String()}, r.Figures()...)))
 	return err
 }
 
@@ -119,7 +119,7 @@ func ReadResults(from io.Reader) (results []Result, err error) {
 }
 
 // FormatRate gives a rate to three digits, as in "2.51M/s".
-func FormatRate(perSecond float64) string { return scaled(perSecond, "/s", "k/s", "M/s") }
+func FormatRate(perSecond float64) string { return scaled(perSecond, "/s", "k/s", "M/s", "G/s") }
 
 // FormatMicros gives a time to three digits, as in "1.2 ms".
 func FormatMicros(micros float64) string { return scaled(micros, " µs", " ms", " s") }
