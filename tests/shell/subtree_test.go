@@ -86,8 +86,8 @@ func (u user) fill(dir string) (names []string) {
 	u.T.Helper()
 	var archive strings.Builder
 	fmt.Fprintf(&archive, `{"version":1,"root":%q,"nodes":[{"path":"/"}`, dir)
-	for i := range 10_000 {
-		names = append(names, fmt.Sprintf("%0200d", i))
+	for i := range 2500 {
+		names = append(names, fmt.Sprintf("%0800d", i))
 		fmt.Fprintf(&archive, `,{"path":"/%s","data":"x"}`, names[i])
 	}
 	u.feed(archive.String()+"]}", "import", "-").Expect(0)
@@ -98,7 +98,7 @@ func (u user) handleALargeDirectory() {
 	u.T.Helper()
 	names := u.fill("/big")
 	u.prints("ls /big", "["+strings.Join(names, ", ")+"]")
-	u.prints("cp -r /big /copy; du -d 0 /copy", "10000\t10001\t/copy")
+	u.prints("cp -r /big /copy; du -d 0 /copy", "2500\t2501\t/copy")
 	u.prints("deleteall /big; deleteall /copy -b 1000000; ls /", "[zookeeper]")
 }
 

@@ -72,3 +72,22 @@ func TestSubtreeCommandsOnZooKeeper(t *testing.T) {
 	moveASubtree(t, u, start(t))
 	moveASubtree(t, start(t), startZooKeeper(t))
 }
+
+func TestReconfigOnZooKeeper(t *testing.T) {
+	e, err := launch.ConfigureEnsemble(launch.EnsembleOptions{Voters: 1, Observers: 1, Options: launch.Options{
+		Program: launch.ZooKeeper("-Xmx256m"), Dir: t.TempDir(),
+		Config: []string{"standaloneEnabled=false", "reconfigEnabled=true", "skipACL=yes"},
+	}})
+	rig.Must(t, err)
+	t.Cleanup(e.Close)
+	rig.Must(t, e.Start(e.Members[0]))
+	u := newUser(t, e.Members[0].Addr)
+	members := rig.Lines(u.run("config").Expect(0, "server.2=").Stdout, "server.")
+	u.fails("reconfig -v ff -remove 2", "version No is not valid")
+	if after := u.run("reconfig", "-remove", "2").Expect(0, "Committed new configuration:\nserver.1=").Stdout; strings.Contains(after, "server.2") {
+		t.Fatalf("the observer is still there:\n%s", after)
+	}
+	rig.WriteFile(t, u.file("members"), members[0]+strings.TrimSpace(members[1])+";"+e.Members[1].Addr)
+	u.run("reconfig", "-file", "members").Expect(0, "server.2=")
+	u.run("config", "-c").Expect(0, e.Members[1].Addr)
+}
