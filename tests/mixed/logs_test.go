@@ -30,6 +30,7 @@ var (
 		`^java\.io\.EOFException`,
 		`^java\.lang\.InterruptedException`,
 		`^java\.net\.(Connect|Socket)Exception`,
+		`^java\.nio\.channels\.(AsynchronousClose|ClosedChannel|CancelledKey)Exception`,
 		`^java\.io\.IOException: (Channel eof|ZooKeeperServer not running|Broken pipe|Connection reset)`,
 		`^EndOfStreamException`,
 		`^java\.lang\.Exception: shutdown`,

@@ -94,6 +94,7 @@ func (e *ensemble) useIdentities(id int, root string) {
 		path := fmt.Sprint(root, "/guarded-", i)
 		change := write(set(path, "changed", proto.AnyVersion))
 		e.send(owner, write(create(path, proto.ModePersistent)), write(setACL(path, acl.scheme, acl.id)))
+		e.awaitQuiet() // a ZooKeeper leader goes by the old ACL until it has applied the new one itself
 		e.send(owner, change.fails(acl.owner))
 		e.send(stranger, change.fails(acl.stranger))
 		e.send(super, change)
