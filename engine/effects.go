@@ -20,6 +20,7 @@ func (t *Tree) insertNode(k key, h *proto.TxnHeader, c *proto.Change) *node {
 func (t *Tree) placeNode(k key, n *node, data []byte, acl proto.ACL) {
 	n.acl = t.acls.acquire(acl)
 	n.storeData(&t.memory, data)
+	t.noteData(k.stripe, len(data))
 	t.stripes[k.stripe].nodes.add(n, k.hash)
 	t.nodeCount++
 	t.nodeBytes += int64(len(k.path) + len(data))
@@ -68,6 +69,7 @@ func (t *Tree) replaceData(k key, n *node, h *proto.TxnHeader, c *proto.Change) 
 	t.digest -= dataTerm(&k, n)
 	t.nodeBytes += int64(len(c.Data) - n.dataBytes())
 	n.storeData(&t.memory, c.Data)
+	t.noteData(k.stripe, len(c.Data))
 	n.version, n.mzxid, n.mtime = c.Version, h.Zxid, h.TimeMs
 	t.digest += dataTerm(&k, n)
 }

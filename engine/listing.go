@@ -44,9 +44,9 @@ func (t *Tree) listingOf(n *node) listing {
 	if d.names.Len() <= cacheAboveChildren {
 		return l
 	}
-	s := &t.stripes[stripeOf(n.path())]
-	s.sharedMu.Lock()
-	defer s.sharedMu.Unlock()
+	mu := &t.sharedMu[stripeOf(n.path())]
+	mu.Lock()
+	defer mu.Unlock()
 	if d.names.Len() > cloneAboveChildren {
 		l.names = childIndex{d.names.Clone()}
 	}

@@ -83,6 +83,7 @@ func (l *Loader) loadStripe(r *proto.Reader, memory *arena.Arena) {
 		}
 		n := newNode(memory, path)
 		n.storeData(memory, data)
+		t.noteData(index, len(data))
 		n.czxid, n.mzxid, n.pzxid = proto.Zxid(r.Int64()), proto.Zxid(r.Int64()), proto.Zxid(r.Int64())
 		n.ctime, n.mtime, n.owner = r.Int64(), r.Int64(), r.Int64()
 		n.version, n.aversion, n.creates = r.Int32(), r.Int32(), r.Int32()

@@ -81,9 +81,9 @@ func (c *Client) readNode(dst []byte, xid int32, op proto.Op, path []byte, watch
 		if listing {
 			kind = watchChildren
 		}
-		s.sharedMu.Lock()
+		t.sharedMu[k.stripe].Lock()
 		s.watches.add(path, c, kind)
-		s.sharedMu.Unlock()
+		t.sharedMu[k.stripe].Unlock()
 	}
 	if code == proto.OK {
 		if listing && t.childCount(n) > cloneAboveChildren {

@@ -2,6 +2,7 @@ package engine
 
 import (
 	"fmt"
+	"iter"
 	"slices"
 
 	"github.com/paddock-zk/paddock/proto"
@@ -23,6 +24,9 @@ func (l *Loader) Replay(txn proto.Txn) error {
 	l.tree.zxid.Store(int64(txn.Zxid()))
 	return nil
 }
+
+// Prefetching yields a batch's transactions, and readies their nodes ahead of Replay.
+func (l *Loader) Prefetching(batch proto.Batch) iter.Seq[proto.Txn] { return l.tree.Prefetching(batch) }
 
 func (l *Loader) replay(txn proto.Txn) error {
 	t, s := l.tree, &l.tree.txn

@@ -14,15 +14,11 @@ import (
 // microseconds even with ten million nodes. It and the hash are part of the snapshot format.
 const stripeCount = 4096
 
-// A stripe holds the nodes and watches of the paths that hash to it.
+// A stripe holds the nodes and watches of the paths that hash to it. It fills one cache line.
 type stripe struct {
-	mu    sync.RWMutex
-	nodes nodeTable
-
-	// sharedMu orders holders of the read lock when they change something: the watch table, or a
-	// directory that they clone or cache. The write lock alone is enough for both.
-	sharedMu sync.Mutex
-	watches  watchTable
+	mu      sync.RWMutex
+	nodes   nodeTable
+	watches watchTable
 }
 
 func stripeOf(path []byte) int { return int(xxhash.Sum64(path) % stripeCount) }
@@ -69,6 +65,8 @@ const (
 
 func (s slot) node() *node { return nodeAt(arena.Ref(s&(1<<slotAddressBits-1)) * arena.Alignment) }
 
+func (s slot) matches(hash uint64) bool { return (uint64(s)^hash)>>slotAddressBits == 0 }
+
 func (nt *nodeTable) home(hash uint64) int {
 	return int(hash >> slotAddressBits * uint64(len(nt.slots)) >> slotTagBits)
 }
@@ -85,8 +83,21 @@ func (nt *nodeTable) find(path []byte, hash uint64) *node {
 		return nil
 	}
 	for i := nt.home(hash); nt.slots[i] != 0; i = nt.next(i) {
-		if s := nt.slots[i]; (uint64(s)^hash)>>slotAddressBits == 0 && string(s.node().path()) == string(path) {
+		if s := nt.slots[i]; s.matches(hash) && string(s.node().path()) == string(path) {
 			return s.node()
+		}
+	}
+	return nil
+}
+
+// guess returns the node that find most likely would, without touching it.
+func (nt *nodeTable) guess(hash uint64) *node {
+	if nt.count == 0 {
+		return nil
+	}
+	for i := nt.home(hash); nt.slots[i] != 0; i = nt.next(i) {
+		if nt.slots[i].matches(hash) {
+			return nt.slots[i].node()
 		}
 	}
 	return nil

@@ -47,12 +47,17 @@ func reserved(path []byte) bool {
 
 // A Tree is the state after some prefix of the history.
 type Tree struct {
-	seed     maphash.Seed
-	stripes  *[stripeCount]stripe
-	acls     aclTable
-	dirs     handles[directory]
-	pins     pins
-	retained atomic.Int32 // calls of Retain less calls of Close
+	seed    maphash.Seed
+	stripes *[stripeCount]stripe
+	// sharedMu orders holders of a stripe's read lock when they change something: its watch table, or
+	// a directory that they clone or cache. The write lock alone is enough for both.
+	sharedMu *[stripeCount]sync.Mutex
+	// largestData is the size of the largest value that each stripe has ever held.
+	largestData *[stripeCount]atomic.Int32
+	acls        aclTable
+	dirs        handles[directory]
+	pins        pins
+	retained    atomic.Int32 // calls of Retain less calls of Close
 
 	_    cacheLinePad
 	zxid atomic.Int64
@@ -75,11 +80,12 @@ type Tree struct {
 	btreeNodes  *btree.FreeListG[arena.Ref]
 	reapable    reapIndex
 	txn         txnScratch
+	ahead       prefetcher
 	eventSerial uint64
 }
 
 // cacheLinePad keeps what the writer changes with every transaction away from what readers load.
-type cacheLinePad [64]byte
+type cacheLinePad [cacheLineBytes]byte
 
 // New returns the tree of an empty history.
 func New() *Tree {
@@ -93,12 +99,14 @@ func New() *Tree {
 
 func newBareTree() *Tree {
 	return &Tree{
-		seed:       maphash.MakeSeed(),
-		stripes:    new([stripeCount]stripe),
-		sessions:   map[proto.SessionID]Session{},
-		ephemerals: map[proto.SessionID]map[arena.Ref]struct{}{},
-		btreeNodes: btree.NewFreeListG[arena.Ref](btree.DefaultFreeListSize),
-		reapable:   newReapIndex(),
+		seed:        maphash.MakeSeed(),
+		stripes:     new([stripeCount]stripe),
+		sharedMu:    new([stripeCount]sync.Mutex),
+		largestData: new([stripeCount]atomic.Int32),
+		sessions:    map[proto.SessionID]Session{},
+		ephemerals:  map[proto.SessionID]map[arena.Ref]struct{}{},
+		btreeNodes:  btree.NewFreeListG[arena.Ref](btree.DefaultFreeListSize),
+		reapable:    newReapIndex(),
 	}
 }
 

@@ -99,11 +99,12 @@ func (c *Client) withWatchTables(path []byte, kinds watchKinds, do func(*watchTa
 		c.tree.txnMu.Unlock()
 	}
 	if kinds != watchRecursive {
-		s := &c.tree.stripes[stripeOf(orRoot(path))]
+		i := stripeOf(orRoot(path))
+		s := &c.tree.stripes[i]
 		s.mu.RLock()
-		s.sharedMu.Lock()
+		c.tree.sharedMu[i].Lock()
 		do(&s.watches)
-		s.sharedMu.Unlock()
+		c.tree.sharedMu[i].Unlock()
 		s.mu.RUnlock()
 	}
 }

@@ -38,7 +38,7 @@ func Run(ctx context.Context, cfg *config.Config, logger *slog.Logger, ready fun
 	for _, warning := range cfg.Warnings {
 		logger.Warn("configuration", "warning", warning)
 	}
-	go paceCollector(ctx)
+	go paceCollector(ctx, logger)
 	s, err := Listen(cfg, claimProcessors(), logger)
 	if err != nil {
 		return err

@@ -1,8 +1,10 @@
 package session
 
 import (
+	"encoding/binary"
 	"time"
 
+	"github.com/paddock-zk/paddock/engine"
 	"github.com/paddock-zk/paddock/proto"
 )
 
@@ -11,6 +13,7 @@ import (
 type queue struct {
 	buf   *proto.Buffer
 	start int // of the front entry
+	ready int // bytes from there on whose nodes were prefetched
 
 	writeBytes, readBytes int // the entries' costs
 	largestWrite          int // since the queue was last empty
@@ -25,7 +28,8 @@ type entry struct {
 	frame   []byte
 }
 
-const entryHeaderBytes = 1 + 4 + 8 + proto.LengthBytes
+// An entry is stored as a frame: write bool | cost int32 | arrived int64 | the request.
+const entryHeaderBytes = 1 + 4 + 8
 
 func (e *entry) createBytes() int {
 	if _, op, _ := splitRequest(e.frame); op.IsCreate() || op == proto.OpMulti {
@@ -42,8 +46,9 @@ func (q *queue) push(e entry) {
 	} else if q.start > q.buf.Len()/2 {
 		q.buf.B, q.start = append(q.buf.B[:0], q.buf.B[q.start:]...), 0
 	}
-	b := proto.AppendInt32(proto.AppendBool(q.buf.B, e.write), int32(e.cost))
-	q.buf.B = proto.AppendBytes(proto.AppendInt64(b, e.arrived), e.frame)
+	b := proto.AppendInt32(q.buf.B, int32(entryHeaderBytes+len(e.frame)))
+	b = proto.AppendInt64(proto.AppendInt32(proto.AppendBool(b, e.write), int32(e.cost)), e.arrived)
+	q.buf.B = append(b, e.frame...)
 	if e.write {
 		q.writeBytes += e.cost
 		q.createBytes += e.createBytes()
@@ -55,8 +60,19 @@ func (q *queue) push(e entry) {
 
 // front returns the oldest entry. Its frame is valid until the next push or pop.
 func (q *queue) front() entry {
-	r := proto.NewReader(q.buf.B[q.start:])
-	return entry{write: r.Bool(), cost: int(r.Int32()), arrived: time.Duration(r.Int64()), frame: r.Bytes()}
+	b := q.buf.B[q.start:]
+	b = b[proto.LengthBytes:][:proto.FrameLength(b)]
+	return entry{
+		write: b[0] != 0, cost: int(binary.BigEndian.Uint32(b[1:])),
+		arrived: time.Duration(binary.BigEndian.Uint64(b[5:])), frame: b[entryHeaderBytes:],
+	}
+}
+
+// prefetch readies the nodes of the reads at the front, unless that was done.
+func (q *queue) prefetch(tree *engine.Tree) {
+	if q.ready == 0 {
+		q.ready = tree.Prefetch(q.buf.B[q.start:], entryHeaderBytes+proto.RequestHeaderBytes)
+	}
 }
 
 func (q *queue) pop(front entry) {
@@ -66,7 +82,9 @@ func (q *queue) pop(front entry) {
 	} else {
 		q.readBytes -= front.cost
 	}
-	if q.start += entryHeaderBytes + len(front.frame); q.start == q.buf.Len() {
+	size := proto.LengthBytes + entryHeaderBytes + len(front.frame)
+	q.ready = max(q.ready-size, 0)
+	if q.start += size; q.start == q.buf.Len() {
 		q.release()
 	}
 }

@@ -181,6 +181,7 @@ func (c *Conn) Complete(result *engine.Result, now time.Duration) {
 			c.refuse("closing a connection whose pipelined reads outgrew the room for replies", "limit", limit)
 			break
 		}
+		q.prefetch(c.tree)
 		before := out.Len()
 		c.answer(splitRequest(e.frame))
 		q.ranBytes += out.Len() - before

@@ -124,7 +124,7 @@ func (g *generation) replay(loader *engine.Loader, r *recovery) error {
 }
 
 func (g *generation) replayBatch(loader *engine.Loader, base snapshot.Info, batch proto.Batch) error {
-	for txn := range batch.All {
+	for txn := range loader.Prefetching(batch) {
 		if err := loader.Replay(txn); err != nil {
 			return g.unfit(base, err)
 		}

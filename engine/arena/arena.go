@@ -24,6 +24,13 @@ const (
 
 	spanBytes     = 256 << 10
 	maxSmallBytes = 32 << 10
+	// spanHeaderBytes is a cache line, so that blocks straddle no more lines than they must.
+	spanHeaderBytes = 64
+
+	// An arena beyond smallMappings takes its spans from huge pages. A lookup in a large tree is a few
+	// cache misses, and on small pages each is a TLB miss too.
+	hugePageBytes = 2 << 20
+	smallMappings = 32
 
 	// Classes step by Alignment up to linearBytes, then eight times per doubling, which wastes at most 1/8.
 	linearBytes = 128
@@ -43,6 +50,7 @@ func (r Ref) Bytes(n int) []byte { return unsafe.Slice((*byte)(r.Pointer()), n) 
 type Arena struct {
 	roomy    [classCount]Ref // per class, a list of the spans that have a free block
 	mappings map[Ref]int     // every mapping's size
+	spare    []Ref           // the spans left in the newest huge page
 }
 
 type span struct {
@@ -82,8 +90,8 @@ func (a *Arena) Alloc(size int) Ref {
 	}
 	base := a.roomy[class]
 	if base == 0 {
-		base = a.own(mapAligned(spanBytes), spanBytes)
-		spanAt(base).carved = uint32(unsafe.Sizeof(span{}))
+		base = a.own(a.mapSpan(), spanBytes)
+		spanAt(base).carved = spanHeaderBytes
 		a.link(class, base)
 	}
 	s := spanAt(base)
@@ -99,6 +107,23 @@ func (a *Arena) Alloc(size int) Ref {
 		a.unlink(class, base)
 	}
 	return block
+}
+
+// mapSpan returns a span that can be unmapped by itself, even if it is part of a huge page.
+func (a *Arena) mapSpan() Ref {
+	if len(a.spare) == 0 {
+		if len(a.mappings) < smallMappings {
+			return mapAligned(spanBytes)
+		}
+		page := mapAligned(hugePageBytes)
+		adviseHuge(page, hugePageBytes)
+		for offset := Ref(0); offset < hugePageBytes; offset += spanBytes {
+			a.spare = append(a.spare, page+offset)
+		}
+	}
+	base := a.spare[len(a.spare)-1]
+	a.spare = a.spare[:len(a.spare)-1]
+	return base
 }
 
 // Free takes back a block of the size that it was allocated for.
@@ -135,13 +160,17 @@ func (a *Arena) Absorb(other *Arena) {
 		a.mappings = map[Ref]int{}
 	}
 	maps.Copy(a.mappings, other.mappings)
-	other.mappings = nil
+	a.spare = append(a.spare, other.spare...)
+	other.mappings, other.spare = nil, nil
 }
 
 // Close frees every block.
 func (a *Arena) Close() {
 	for base := range a.mappings {
 		a.release(base)
+	}
+	for _, base := range a.spare {
+		unmapMemory(base, spanBytes)
 	}
 	*a = Arena{}
 }

@@ -2,9 +2,15 @@ package arena
 
 import (
 	"fmt"
+	"sync/atomic"
 
 	"golang.org/x/sys/unix"
 )
+
+var mappedBytes atomic.Int64
+
+// MappedBytes returns how much memory all the process's arenas hold.
+func MappedBytes() int64 { return mappedBytes.Load() }
 
 // mapMemory returns zeroed memory. Like the Go runtime, it ends the process when there is none.
 func mapMemory(size int) Ref {
@@ -15,6 +21,7 @@ func mapMemory(size int) Ref {
 	if uint64(uintptr(p))>>AddressBits != 0 {
 		panic(fmt.Sprintf("the system mapped memory at %p, beyond %d bits", p, AddressBits))
 	}
+	mappedBytes.Add(int64(size))
 	return Ref(p)
 }
 
@@ -31,6 +38,7 @@ func mapAligned(size int) Ref {
 }
 
 func unmapMemory(base Ref, size int) {
+	mappedBytes.Add(-int64(size))
 	if unix.MunmapPtr(base.Pointer(), uintptr(size)) != nil {
 		// A hole would split a mapping and pass the kernel's count of them. Give up the pages alone.
 		_ = unix.Madvise(base.Bytes(size), unix.MADV_DONTNEED)

@@ -63,7 +63,16 @@ func (r *Replica) Prepare(from int64, id proto.SessionID, auth, frames []byte) {
 	l.request.Session, l.request.Who = id, r.credentials(auth)
 	// A write that was delayed on the server which its client has left must not land behind newer ones.
 	owner, open := l.expiry.Owner(id)
-	moved := open && owner != from
+	for len(frames) > 0 {
+		ready := r.tree.Prefetch(frames, proto.RequestHeaderBytes)
+		r.prepare(from, open && owner != from, frames[:ready])
+		frames = frames[ready:]
+	}
+	l.request.Body = nil
+}
+
+func (r *Replica) prepare(from int64, moved bool, frames []byte) {
+	l := r.leading
 	for req := range session.Requests(frames, &l.request) {
 		if req.Op == proto.OpSync {
 			r.node.Sync(from)
@@ -77,7 +86,7 @@ func (r *Replica) Prepare(from int64, id proto.SessionID, auth, frames []byte) {
 		case !engine.IsWrite(req.Op): // an older ZooKeeper forwards a lone check
 			l.preparer.Fail(batch, zxid, r.now.WallMs, req, proto.Unimplemented)
 		case req.Op == proto.OpCloseSession:
-			l.expiry.Stop(id)
+			l.expiry.Stop(req.Session)
 			l.preparer.Prepare(batch, zxid, r.now.WallMs, req)
 		case moved:
 			l.preparer.Fail(batch, zxid, r.now.WallMs, req, proto.SessionMoved)
@@ -86,7 +95,6 @@ func (r *Replica) Prepare(from int64, id proto.SessionID, auth, frames []byte) {
 		}
 		l.sizes.add(len(batch.Bytes) - before - proto.LengthBytes)
 	}
-	l.request.Body = nil
 }
 
 func (r *Replica) openSession(batch *proto.Batch, zxid proto.Zxid, from int64, req *engine.Request) {

@@ -45,7 +45,7 @@ func (r *Replica) submitOwn(w waiter, op proto.Op, body []byte) {
 // Apply implements quorum.Machine.
 func (r *Replica) Apply(batch proto.Batch) error {
 	c := &r.clients
-	for txn := range batch.All {
+	for txn := range r.tree.Prefetching(batch) {
 		h := txn.Header()
 		var result *engine.Result
 		if w := c.waiters.front(); w != nil && w.answeredBy(&h) {

@@ -70,7 +70,7 @@ func breaches(name string, source []byte) (found []string) {
 		if under(imported, "github.com/tidwall/wal") && !under(name, "wal") {
 			report("imports tidwall/wal, which is safe only behind package wal")
 		}
-		mapsMemory := name == "engine/arena/mmap.go" && imported == "golang.org/x/sys/unix"
+		mapsMemory := under(name, "engine/arena") && imported == "golang.org/x/sys/unix"
 		// A replica writes jobs on its store, but leaves running them to its caller.
 		writesJobs := under(name, "server/replica") && under(imported, module+"store", module+"wal", "context")
 		if decides && under(imported, actingPackages...) && imported != "net/netip" && !mapsMemory && !writesJobs {
