@@ -218,6 +218,9 @@ func (n *Node) Synced(zxid proto.Zxid) {
 // Committed returns the last zxid known to be committed.
 func (n *Node) Committed() proto.Zxid { return n.log.committed }
 
+// Unapplied returns how many transactions are logged and not applied, or more if they span epochs.
+func (n *Node) Unapplied() int64 { return int64(n.log.last - n.log.applied) }
+
 // seal closes the open batch and sends it to the log.
 func (n *Node) seal() {
 	if batch := n.log.takeOpen(); !batch.Empty() {

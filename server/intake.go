@@ -15,11 +15,15 @@ const (
 	// maxPeerBytes bounds what has been read from peers and not yet handled or logged. Paddock leaders
 	// stay far below it by themselves; ZooKeeper's are held back by not being read.
 	maxPeerBytes = 64 << 20
+	// A round with no more than this to prepare and apply takes a few hundred microseconds at most.
+	maxLightBytes = 32 << 10
+	maxLightTxns  = 256
 )
 
-// An intake is where the writer's inputs wait for it, and where it leaves its status for others.
+// An intake is where the writer's inputs wait for it, and where it leaves its status for others. It also
+// says who the writer is; see writer.
 type intake struct {
-	work      signal
+	work      signal // hands the role to the writer's own goroutine
 	congested atomic.Bool
 
 	mu     sync.Mutex
@@ -28,7 +32,9 @@ type intake struct {
 	status replica.Status
 	// takenBytes are of submissions that the writer has taken and the status does not count yet.
 	takenBytes int
-	closed     bool
+	// claimed means that some goroutine has the writer's role, and due that it owes another round.
+	claimed, due bool
+	closed       bool
 }
 
 // inputs are one round's worth.
@@ -38,7 +44,8 @@ type inputs struct {
 	submissionBytes, packetBytes int
 }
 
-func (in *intake) init() { in.work, in.room.L = newSignal(), &in.mu }
+// init leaves the role with the writer's own goroutine, which is yet to start.
+func (in *intake) init() { in.work, in.room.L, in.claimed = newSignal(), &in.mu, true }
 
 func (in *intake) Submit(s session.Submission) {
 	in.mu.Lock()
@@ -46,7 +53,42 @@ func (in *intake) Submit(s session.Submission) {
 	in.queued.submissionBytes += s.Frames.Len()
 	in.judgeLocked()
 	in.mu.Unlock()
-	in.work.raise()
+	if !s.Deferred {
+		in.raise()
+	}
+}
+
+// raise sees to it that a round will start, on another goroutine.
+func (in *intake) raise() {
+	in.mu.Lock()
+	idle := !in.claimed
+	in.claimed, in.due = true, true
+	in.mu.Unlock()
+	if idle {
+		in.work.raise()
+	}
+}
+
+// claim sees to it that what has queued gets a round, and reports whether that is the caller's to run.
+func (in *intake) claim() (mine bool) {
+	in.mu.Lock()
+	if len(in.queued.submissions)+len(in.queued.calls) == 0 {
+		in.mu.Unlock()
+		return false
+	}
+	idle, light := !in.claimed, in.lightLocked()
+	in.claimed, in.due = true, true
+	in.mu.Unlock()
+	if idle && !light {
+		in.work.raise()
+	}
+	return idle && light
+}
+
+// lightLocked reports whether the next round will be short.
+func (in *intake) lightLocked() bool {
+	return in.queued.submissionBytes+in.queued.packetBytes+in.status.OutstandingBytes <= maxLightBytes &&
+		in.status.Unapplied <= maxLightTxns
 }
 
 func (in *intake) Congested() bool { return in.congested.Load() }
@@ -61,12 +103,14 @@ func (in *intake) judgeLocked() {
 // post has the writer call a function, unless that is nil.
 func (in *intake) post(call func()) {
 	if call != nil {
-		in.postPackets(0, call)
+		in.enqueue(0, call)
+		in.raise()
 	}
 }
 
-// postPackets is post for a call that holds bytes from a peer. It waits for room for them.
-func (in *intake) postPackets(bytes int, call func()) {
+// enqueue leaves a call for the next round, without starting one. If the call holds bytes from a peer,
+// it waits for room for them.
+func (in *intake) enqueue(bytes int, call func()) {
 	in.mu.Lock()
 	for bytes > 0 && in.queued.packetBytes+in.status.UnloggedBytes > maxPeerBytes && !in.closed {
 		in.room.Wait()
@@ -76,7 +120,6 @@ func (in *intake) postPackets(bytes int, call func()) {
 		in.queued.packetBytes += bytes
 	}
 	in.mu.Unlock()
-	in.work.raise()
 }
 
 // take swaps the queued inputs for the last round's, whose slices it reuses.
@@ -86,15 +129,18 @@ func (in *intake) take(round *inputs) {
 	in.mu.Lock()
 	defer in.mu.Unlock()
 	*round, in.queued = in.queued, inputs{submissions: round.submissions[:0], calls: round.calls[:0]}
-	in.takenBytes = round.submissionBytes
+	in.takenBytes, in.due = round.submissionBytes, false
 }
 
-func (in *intake) setStatus(status replica.Status) {
+// finish ends a round. Unless another is due, it gives up the role.
+func (in *intake) finish(status replica.Status) (due, light bool) {
 	in.mu.Lock()
-	in.status, in.takenBytes = status, 0
+	in.status, in.takenBytes, in.claimed = status, 0, in.due
 	in.judgeLocked()
+	due, light = in.due, in.lightLocked()
 	in.mu.Unlock()
 	in.room.Broadcast()
+	return due, light
 }
 
 func (in *intake) lastStatus() replica.Status {

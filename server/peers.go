@@ -38,11 +38,12 @@ func (s *Server) listenToPeers() (*peers, error) {
 func (p *peers) Dial(id int64) quorum.Link { return p.Network.Dial(id) }
 
 func (p *peers) Notification(from int64, m proto.Notification) {
-	p.server.intake.postPackets(packetCostBytes+len(m.Config), func() { p.node.Notification(from, m) })
+	p.server.writer.enqueue(packetCostBytes+len(m.Config), func() { p.node.Notification(from, m) })
+	p.server.writer.raise()
 }
 
 func (p *peers) ElectionLink(id int64, up bool) {
-	p.server.intake.post(func() { p.node.ElectionLink(id, up) })
+	p.server.writer.post(func() { p.node.ElectionLink(id, up) })
 }
 
 func (p *peers) Packets(link *peer.Link, packets []proto.Packet) {
@@ -50,23 +51,24 @@ func (p *peers) Packets(link *peer.Link, packets []proto.Packet) {
 	for i := range packets {
 		bytes += packetCostBytes + len(packets[i].Data) + len(packets[i].Auth)
 	}
-	p.server.intake.postPackets(bytes, func() {
+	p.server.writer.enqueue(bytes, func() {
 		for i := range packets {
 			p.node.Packet(link, &packets[i])
 		}
 	})
+	p.server.writer.Proceed()
 }
 
 func (p *peers) Snapshot(link *peer.Link, zxid proto.Zxid, r *bufio.Reader) error {
 	image, err := zookeeper.ReadSnap(r, p.server.maxPacketBytes(), p.server.cfg.ExtendedTypes)
 	if err == nil {
-		p.server.intake.post(func() { p.node.Image(link, zxid, image) })
+		p.server.writer.post(func() { p.node.Image(link, zxid, image) })
 	}
 	return err
 }
 
-func (p *peers) Drained(*peer.Link) { p.server.intake.work.raise() }
+func (p *peers) Drained(*peer.Link) { p.server.writer.raise() }
 
 func (p *peers) Closed(link *peer.Link, cause error) {
-	p.server.intake.post(func() { p.node.Closed(link, cause) })
+	p.server.writer.post(func() { p.node.Closed(link, cause) })
 }

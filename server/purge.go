@@ -12,16 +12,9 @@ const purgePollInterval = time.Second
 
 // purgeWhenAsked serves zkCleanup.sh until ctx ends.
 func (s *Server) purgeWhenAsked(ctx context.Context, r *replica.Replica) {
-	ticker := time.NewTicker(purgePollInterval)
-	defer ticker.Stop()
-	for {
-		select {
-		case <-ctx.Done():
-			return
-		case now := <-ticker.C:
-			if err := r.PurgeIfAsked(now); err != nil {
-				s.limited.Error("cannot purge old files, as zkCleanup.sh asked", "cause", err)
-			}
+	every(ctx, purgePollInterval, func(now time.Time) {
+		if err := r.PurgeIfAsked(now); err != nil {
+			s.limited.Error("cannot purge old files, as zkCleanup.sh asked", "cause", err)
 		}
-	}
+	})
 }

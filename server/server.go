@@ -38,12 +38,12 @@ func Run(ctx context.Context, cfg *config.Config, logger *slog.Logger, ready fun
 	for _, warning := range cfg.Warnings {
 		logger.Warn("configuration", "warning", warning)
 	}
-	go paceCollector(ctx, logger)
+	paceCollector(ctx, logger)
 	s, err := Listen(cfg, claimProcessors(), logger)
 	if err != nil {
 		return err
 	}
-	s.ready = ready
+	s.writer.ready = ready
 	return s.Serve(ctx, disk.OS{}, StoreOptions(cfg, logger))
 }
 
@@ -64,22 +64,22 @@ type Server struct {
 	started time.Time
 	service *session.Service
 	front   *front.Front
-	intake  intake
-	ready   func() // nil once called
+	writer  writer
 }
 
 // Listen opens the client port, with this many event loops. It answers ruok from here on, however
 // long recovery takes. The caller must go on to call Serve.
 func Listen(cfg *config.Config, loops int, logger *slog.Logger) (*Server, error) {
 	s := &Server{cfg: cfg, logger: logger, limited: newRateLimitedLogger(logger), started: time.Now()}
-	s.intake.init()
+	s.writer.server = s
+	s.writer.init()
 	auth := &engine.Auth{SkipACL: cfg.SkipACL, SuperDigests: cfg.SuperDigests}
 	if cfg.DigestEnabled {
 		auth.DigestHash = cfg.DigestHash
 	}
 	words := &admin.Words{Version: AnnouncedVersion(), Enabled: cfg.WordEnabled, Status: s.status}
 	s.service = &session.Service{
-		Pipeline: &s.intake, Auth: auth, Word: words.Answer, Logger: s.limited,
+		Pipeline: &s.writer, Auth: auth, Word: words.Answer, Logger: s.limited,
 		MaxRequestBytes: cfg.MaxBuffer, MinTimeout: cfg.MinSessionTimeout, MaxTimeout: cfg.MaxSessionTimeout,
 		Now: func() time.Duration { return time.Since(s.started) },
 	}
@@ -121,7 +121,7 @@ func (s *Server) Serve(ctx context.Context, fs disk.FS, opts store.Options) erro
 }
 
 func (s *Server) serveRecovered(ctx context.Context, data *store.Store, recovered store.Recovered) error {
-	jobs := &workers{intake: &s.intake, work: newSignal(), slowAbove: s.cfg.FsyncWarningThreshold, logger: s.limited}
+	jobs := &workers{writer: &s.writer, work: newSignal(), slowAbove: s.cfg.FsyncWarningThreshold, logger: s.limited}
 	world := replica.World{Service: s.service, Store: data, Workers: jobs, Random: rand.Reader}
 	network := new(peers)
 	if s.cfg.Membership != nil {
@@ -144,9 +144,9 @@ func (s *Server) serveRecovered(ctx context.Context, data *store.Store, recovere
 		return nil
 	})
 	group.Go(func() error {
-		err := s.write(ctx, r)
+		err := s.writer.run(ctx, r)
 		r.Shutdown()
-		s.intake.close()
+		s.writer.close()
 		jobs.stop()
 		return err
 	})
@@ -199,7 +199,7 @@ func (s *Server) status() (admin.Status, bool) {
 	}
 	defer tree.Close()
 	status := admin.Status{
-		Stats: s.service.Stats(), Status: s.intake.lastStatus(), Connections: s.front.Connections(),
+		Stats: s.service.Stats(), Status: s.writer.lastStatus(), Connections: s.front.Connections(),
 		Zxid: zxid, Nodes: tree.NodeCount(),
 	}
 	return status, status.Mode != ""

@@ -8,7 +8,7 @@ import (
 
 // workers are the goroutines that wait for the disk, so that the writer never does.
 type workers struct {
-	intake    *intake
+	writer    *writer
 	slowAbove time.Duration
 	logger    *slog.Logger
 	work      signal
@@ -34,7 +34,7 @@ func (w *workers) InOrder(run func() error, then func()) {
 func (w *workers) Aside(run func(), then func()) {
 	w.aside.Go(func() {
 		run()
-		w.intake.post(then)
+		w.writer.post(then)
 	})
 }
 
@@ -59,9 +59,12 @@ func (w *workers) runInOrder() error {
 			if err := j.run(); err != nil {
 				return err
 			}
-			w.intake.post(j.then)
 			if took := time.Since(start); took > w.slowAbove {
 				w.logger.Warn("the disk was slow to sync, and every write waited for it", "took", took)
+			}
+			if j.then != nil {
+				w.writer.enqueue(0, j.then)
+				w.writer.Proceed()
 			}
 		}
 	}

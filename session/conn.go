@@ -26,6 +26,16 @@ const (
 	Close
 )
 
+// Urgency tells a transport why a connection needs a turn.
+type Urgency uint8
+
+const (
+	// Prompt is for a reply or a close.
+	Prompt Urgency = iota
+	// Leisurely is for watch events alone, which nobody is blocked on, and which gain from being sent together.
+	Leisurely
+)
+
 const (
 	// turnReplyBytes ends a turn, so that a client that does not read its replies stops being served.
 	turnReplyBytes = 256 << 10
@@ -44,12 +54,12 @@ const (
 	finished       // nothing more will be answered
 )
 
-// A Conn is one client connection. Its transport calls Serve and Close from one goroutine at a time;
-// the pipeline calls the rest.
+// A Conn is one client connection. Its transport calls Serve, Deferred, Deliver and Close from one
+// goroutine at a time; the pipeline calls the rest.
 type Conn struct {
 	service *Service
 	remote  netip.AddrPort
-	wake    func()
+	wake    func(Urgency)
 	shard   *statsShard
 
 	timeout      atomic.Int64 // a time.Duration, set with the session
@@ -67,10 +77,12 @@ type Conn struct {
 	queue   queue
 	frames  *proto.Buffer // to submit at the end of this turn
 	stats   Stats         // not yet added to the shard
+
+	deferred bool // the transport's; see Deferred
 }
 
 // NewConn begins a connection. The Conn calls wake, which must not block, when it needs a turn.
-func (s *Service) NewConn(remote netip.AddrPort, wake func()) *Conn {
+func (s *Service) NewConn(remote netip.AddrPort, wake func(Urgency)) *Conn {
 	return &Conn{service: s, remote: remote, wake: wake, shard: s.stats.pick()}
 }
 
@@ -91,7 +103,7 @@ func (c *Conn) Serve(input []byte, shared bool) (out *proto.Buffer, next Next) {
 		input = c.in.B[c.inStart:]
 	}
 	ending := c.state == finished && !c.disconnected.Load() // its last reply is followed by a close
-	if c.client != nil && !ending && c.service.Lease != nil && c.service.Lease.hold(c.service.Now(), c.Timeout()) {
+	if c.client != nil && !ending && c.held() {
 		return nil, c.hold(input)
 	}
 	if len(input) > 0 {
@@ -108,9 +120,44 @@ func (c *Conn) Serve(input []byte, shared bool) (out *proto.Buffer, next Next) {
 	if c.state == finished {
 		next = Close
 	}
+	return c.takeOutput(), next
+}
+
+// Deferred reports whether a shared turn has submitted anything since the last call. The transport must
+// then call Pipeline.Proceed, once it has served its other ready connections.
+func (c *Conn) Deferred() bool {
+	deferred := c.deferred
+	c.deferred = false
+	return deferred
+}
+
+// Deliver stands in for a turn that would do nothing but send. send must not block, and returns how much
+// it took. If Deliver returns false, the connection still needs its turn.
+func (c *Conn) Deliver(send func([]byte) int) (done bool) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	if c.state != established || c.in != nil || c.disconnected.Load() || c.held() {
+		return false
+	}
+	c.collectEvents()
+	if c.out.Len() > 0 {
+		if rest := c.out.B[send(c.out.B):]; len(rest) > 0 {
+			c.out.B = append(c.out.B[:0], rest...)
+			return false
+		}
+	}
+	c.takeOutput().Release()
+	return c.state == established
+}
+
+func (c *Conn) takeOutput() (out *proto.Buffer) {
 	c.shard.add(&c.stats)
 	out, c.out, c.queue.ranBytes = c.out, nil, 0
-	return out, next
+	return out
+}
+
+func (c *Conn) held() bool {
+	return c.service.Lease != nil && c.service.Lease.hold(c.service.Now(), c.Timeout())
 }
 
 // hold keeps the input for when the lease is renewed. The client hears nothing, not even of what is done (Q6).
@@ -163,9 +210,9 @@ func (c *Conn) consume(input []byte, shared bool) (rest []byte, next Next) {
 	}
 	if c.frames != nil {
 		c.service.Pipeline.Submit(Submission{
-			Conn: c, Frames: c.frames, Session: c.connect.Session, Who: c.client.Credentials(),
+			Conn: c, Frames: c.frames, Session: c.connect.Session, Who: c.client.Credentials(), Deferred: shared,
 		})
-		c.frames = nil
+		c.frames, c.deferred = nil, c.deferred || shared
 	}
 	if c.state >= closingSession {
 		return nil, Read
@@ -244,11 +291,11 @@ func (c *Conn) Close() {
 // Disconnect makes the connection close without handling another request. Any goroutine may call it.
 func (c *Conn) Disconnect() {
 	c.disconnected.Store(true)
-	c.wake()
+	c.wake(Prompt)
 }
 
 // Wake asks the transport for a turn.
-func (c *Conn) Wake() { c.wake() }
+func (c *Conn) Wake() { c.wake(Prompt) }
 
 // Disconnected reports whether Disconnect or Close was called.
 func (c *Conn) Disconnected() bool { return c.disconnected.Load() }

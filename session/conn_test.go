@@ -8,6 +8,7 @@ import (
 	"slices"
 	"strings"
 	"testing"
+	"time"
 
 	"github.com/paddock-zk/paddock/engine"
 	"github.com/paddock-zk/paddock/proto"
@@ -285,6 +286,51 @@ func TestPipelinedRequestsDoNotAllocate(t *testing.T) {
 		}
 		if got := testing.AllocsPerRun(100, run); got > most || len(p.replies()) < window {
 			t.Errorf("%s: %v allocations for a window of %d", name, got, window)
+		}
+	}
+}
+
+func TestDeliverKeepsWhatTheSocketDoesNotTake(t *testing.T) {
+	r := newRig(t)
+	p := r.connect(addWatch(1, "/"))
+	taking := func(most int) func([]byte) int {
+		return func(data []byte) int {
+			p.received = append(p.received, data[:min(most, len(data))]...)
+			return min(most, len(data))
+		}
+	}
+	for _, most := range []int{0, 7, 1 << 20} {
+		p.turn(writeRequest(2, proto.OpSetData, "/", 1))
+		if !p.Deferred() || p.Deferred() {
+			t.Error("the write was not reported exactly once")
+		}
+		r.commitAll()
+		if done := p.Deliver(taking(most)); done != (most > 7) {
+			t.Errorf("with room for %d bytes, done=%t", most, done)
+		}
+		p.turn(ping)
+		if got := p.replies(); len(got) != 3 || got[0].Xid != proto.XidEvent || got[1].Xid != 2 || got[2].Xid != proto.XidPing {
+			t.Errorf("with room for %d bytes, got %v", most, got)
+		}
+	}
+}
+
+func TestDeliverLeavesAllElseToATurn(t *testing.T) {
+	for name, change := range map[string]func(*peer){
+		"input is waiting": func(p *peer) { p.turn(ping[:5]) },
+		"disconnected":     func(p *peer) { p.Disconnect() },
+		"closed":           func(p *peer) { p.turn(request(2, proto.OpCloseSession, nil)) },
+		"held":             func(p *peer) { p.rig.Now = func() time.Duration { return time.Hour } },
+	} {
+		r := newRig(t)
+		r.Lease = new(Lease)
+		p := r.connect()
+		p.turn(writeRequest(1, proto.OpSetData, "/", 1))
+		change(p)
+		r.commitAll()
+		sent := false
+		if done := p.Deliver(func(data []byte) int { sent = true; return len(data) }); done || sent {
+			t.Errorf("%s: done=%t, sent=%t", name, done, sent)
 		}
 	}
 }

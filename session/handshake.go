@@ -52,7 +52,7 @@ func (c *Conn) Accept(id proto.SessionID, password proto.Password) {
 	defer c.mu.Unlock()
 	if c.state == awaitingSession && !c.disconnected.Load() {
 		c.state, c.connect.Session = established, id
-		c.client = c.tree.NewClient(id, c.service.Auth.Connect(c.remote.Addr()), c.wake)
+		c.client = c.tree.NewClient(id, c.service.Auth.Connect(c.remote.Addr()), func() { c.wake(Leisurely) })
 		c.answerHandshake(proto.ConnectResponse{TimeoutMs: c.connect.TimeoutMs, Session: id, Password: password})
 	}
 }
@@ -73,5 +73,5 @@ func (c *Conn) answerHandshake(response proto.ConnectResponse) {
 	out.B = response.Append(out.B)
 	c.stats.Sent++
 	c.heard.Store(true)
-	c.wake()
+	c.wake(Prompt)
 }

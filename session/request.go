@@ -186,5 +186,5 @@ func (c *Conn) Complete(result *engine.Result, now time.Duration) {
 		c.answer(splitRequest(e.frame))
 		q.ranBytes += out.Len() - before
 	}
-	c.wake()
+	c.wake(Prompt)
 }

@@ -54,6 +54,8 @@ func newRig(t testing.TB) *rig {
 	return r
 }
 
+func (r *rig) Proceed() {}
+
 func (r *rig) Congested() bool { return r.congested }
 
 func (r *rig) Submit(s Submission) {
@@ -116,7 +118,7 @@ type peer struct {
 
 func (r *rig) dial() *peer {
 	p := &peer{rig: r}
-	p.Conn = r.NewConn(netip.MustParseAddrPort("192.0.2.1:5000"), func() { p.woken = true })
+	p.Conn = r.NewConn(netip.MustParseAddrPort("192.0.2.1:5000"), func(Urgency) { p.woken = true })
 	return p
 }
 

@@ -73,6 +73,9 @@ func (s *Service) Tree() (*engine.Tree, proto.Zxid) {
 type Pipeline interface {
 	// Submit must not block. Submissions of one connection are handled in order.
 	Submit(Submission)
+	// Proceed starts on deferred submissions. It may do a short stretch of the pipeline's work itself, so
+	// the caller must not be inside a Conn.
+	Proceed()
 	// Congested reports whether connections that already have a write in flight should hold back.
 	Congested() bool
 }
@@ -87,6 +90,8 @@ type Submission struct {
 	Frames  *proto.Buffer
 	Session proto.SessionID
 	Who     *engine.Credentials
+	// Deferred lets the submission wait for a call of Proceed, so that others may join it.
+	Deferred bool
 }
 
 // Requests yields the requests in a run of frames, filling in req for each.

@@ -38,7 +38,7 @@ var (
 
 const (
 	// Zeros are written this far ahead of the log's end, so that most syncs change no metadata.
-	// Groups of half this size would pay more for the zeros than they save.
+	// Groups of an eighth of this size would pay as much for the zeros as they save.
 	fillBytes = 256 << 10
 	// tidwall/wal remembers every segment that it made, so it is reopened after this many.
 	segmentsPerAppender = 1024
@@ -174,7 +174,7 @@ func (l *Log) appendLocked(batches []proto.Batch, committed proto.Zxid) error {
 	if l.end >= l.opts.SegmentBytes {
 		return l.enterSegment()
 	}
-	if l.end > l.filled && size < fillBytes/2 && !l.opts.NoSync {
+	if l.end > l.filled && size < fillBytes/8 && !l.opts.NoSync {
 		l.filled = min(l.end+fillBytes, l.opts.SegmentBytes) // W3: entries will overwrite it all
 		_, err = l.file.WriteAt(zeros[:l.filled-l.end], l.end)
 	}

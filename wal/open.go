@@ -10,8 +10,9 @@ import (
 	"github.com/paddock-zk/paddock/proto"
 )
 
-// defaultSegmentBytes is small because tidwall/wal keeps two segments on the heap.
-const defaultSegmentBytes = 8 << 20
+// defaultSegmentBytes is small because tidwall/wal keeps two segments on the heap, and copies the
+// newer each time that it grows by a quarter, while every write waits.
+const defaultSegmentBytes = 2 << 20
 
 // Options tune a log. They may differ from one Open to the next.
 type Options struct {

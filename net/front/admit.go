@@ -8,7 +8,7 @@ import (
 	"golang.org/x/sys/unix"
 )
 
-// reservedDescriptors are kept from clients, beyond three for each loop. The log, snapshots and parking
+// reservedDescriptors are kept from clients, beyond five for each loop. The log, snapshots and parking
 // need descriptors, and must not fail because connections took them all.
 const reservedDescriptors = 32
 
@@ -17,7 +17,7 @@ func (f *Front) socketBudget() (budget int64, limit uint64) {
 	if unix.Getrlimit(unix.RLIMIT_NOFILE, &rlimit) != nil {
 		return math.MaxInt64, 0
 	}
-	return int64(min(rlimit.Cur, math.MaxInt32)) - reservedDescriptors - 3*int64(len(f.loops)), rlimit.Cur
+	return int64(min(rlimit.Cur, math.MaxInt32)) - reservedDescriptors - 5*int64(len(f.loops)), rlimit.Cur
 }
 
 // admit returns the link for a new connection, or logs why there is none and returns nil.

@@ -25,6 +25,7 @@ import (
 
 const (
 	handshakeTimeout = 10 * time.Second
+	maxDeliveries    = 4
 	// retryDelay is the pause after the system has refused a descriptor.
 	retryDelay = 50 * time.Millisecond
 )
@@ -73,7 +74,7 @@ func Listen(service *session.Service, opts Options) (*Front, error) {
 		links: map[*link]struct{}{}, byAddress: map[netip.Addr]int{},
 	}
 	for range opts.Loops {
-		lp, err := startLoop(opts.Logger)
+		lp, err := startLoop(service.Pipeline, opts.Logger)
 		if err != nil {
 			f.Close()
 			return nil, fmt.Errorf("cannot start an event loop: %w", err)
@@ -100,6 +101,21 @@ func (f *Front) Connections() int {
 // batch of replies costs one signal per loop and one write per connection.
 func (f *Front) Flush() {
 	for _, lp := range f.loops {
+		lp.flush()
+	}
+}
+
+// Deliver is Flush for a caller with time to spare. It writes a few replies itself rather than wake a
+// loop for them, which takes longer than the writes.
+func (f *Front) Deliver() {
+	var room [maxDeliveries]*link
+	left := room[:]
+	for _, lp := range f.loops {
+		taken := lp.takeFew(left)
+		for _, l := range left[:taken] {
+			l.deliver(lp)
+		}
+		left = left[taken:]
 		lp.flush()
 	}
 }

@@ -1,11 +1,14 @@
 package front
 
 import (
+	"errors"
 	"net/netip"
+	"sync"
 	"sync/atomic"
 	"time"
 
 	"github.com/panjf2000/gnet/v2"
+	"golang.org/x/sys/unix"
 
 	"github.com/paddock-zk/paddock/session"
 )
@@ -20,23 +23,63 @@ type link struct {
 	remote    netip.AddrPort
 	handshake *time.Timer
 
-	loop   atomic.Pointer[loop] // nil while parked
-	woken  atomic.Bool
-	nudge  chan struct{} // wakes the parked goroutine
-	socket gnet.Conn     // the loop's
+	loop  atomic.Pointer[loop] // nil while parked
+	woken [2]atomic.Bool       // by Urgency
+	nudge chan struct{}        // wakes the parked goroutine
+
+	// turn is held from making output to writing it, and to move the link off a loop. It lets the writer
+	// deliver replies beside the loop.
+	turn   sync.Mutex
+	socket gnet.Conn // the loop's
 }
 
-func (l *link) wake() {
-	if l.woken.Load() || l.woken.Swap(true) {
+func (l *link) wake(urgency session.Urgency) {
+	if woken := &l.woken[urgency]; woken.Load() || woken.Swap(true) {
 		return
 	}
 	if lp := l.loop.Load(); lp != nil {
-		lp.note(l)
+		lp.note(l, urgency)
 		return
 	}
 	select {
 	case l.nudge <- struct{}{}:
 	default:
+	}
+}
+
+func (l *link) isWoken() bool {
+	return l.woken[session.Prompt].Load() || l.woken[session.Leisurely].Load()
+}
+
+func (l *link) clearWoken() {
+	l.woken[session.Prompt].Store(false)
+	l.woken[session.Leisurely].Store(false)
+}
+
+// send writes what the loop's socket takes at once. It goes to the descriptor itself, so that gnet's
+// buffer stays empty.
+func (l *link) send(data []byte) (sent int, broken bool) {
+	n, err := unix.Write(l.socket.Fd(), data)
+	return max(n, 0), err != nil && !errors.Is(err, unix.EAGAIN) && !errors.Is(err, unix.EINTR)
+}
+
+// deliver sends the replies of a link that was woken on lp, from any goroutine. It leaves all else,
+// failures too, to the loop.
+func (l *link) deliver(lp *loop) {
+	if !l.turn.TryLock() {
+		lp.note(l, session.Prompt)
+		return
+	}
+	defer l.turn.Unlock()
+	if l.loop.Load() != lp {
+		return
+	}
+	l.woken[session.Prompt].Store(false)
+	if !l.conn.Deliver(func(data []byte) int {
+		sent, _ := l.send(data)
+		return sent
+	}) {
+		l.wake(session.Prompt)
 	}
 }
 

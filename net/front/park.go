@@ -58,7 +58,7 @@ func (l *link) runParked(file *os.File, out *proto.Buffer, sent int, next sessio
 			return false
 		case next == session.Wait:
 			// The turn that asked to wait may have been taken on the loop, and its wake sent there.
-			if !l.woken.Load() {
+			if !l.isWoken() {
 				<-l.nudge
 			}
 		case next == session.Read:
@@ -66,7 +66,7 @@ func (l *link) runParked(file *os.File, out *proto.Buffer, sent int, next sessio
 				return true
 			}
 		}
-		l.woken.Store(false)
+		l.clearWoken()
 		out, next = l.conn.Serve(nil, false)
 		sent = 0
 	}

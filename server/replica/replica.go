@@ -157,12 +157,15 @@ type Status struct {
 	Outstanding, OutstandingBytes int
 	// UnloggedBytes came from a leader and wait for the disk.
 	UnloggedBytes int
-	Proposals     ProposalSizes // of a leader
+	// Unapplied is about how many transactions are in the log and not yet in the tree.
+	Unapplied int64
+	Proposals ProposalSizes // of a leader
 }
 
 // Status returns the present Status.
 func (r *Replica) Status() Status {
 	s := Status{Mode: r.mode, Outstanding: r.clients.waiters.len(), OutstandingBytes: r.clients.waiters.bytes}
+	s.Unapplied = r.node.Unapplied()
 	if r.leading != nil {
 		s.Proposals = r.leading.sizes
 	} else {

@@ -92,6 +92,8 @@ func (p *process) Submit(s session.Submission) {
 	p.raise()
 }
 
+func (p *process) Proceed() { p.raise() }
+
 func (p *process) Congested() bool { return p.status.OutstandingBytes > p.w.backlogBytes }
 
 // raise wakes the writer, late enough for several inputs to share a round.
@@ -162,7 +164,7 @@ func (p *process) acceptClient(k *socket) {
 		}
 	}
 	woken := false
-	conn = p.service.NewConn(netip.AddrPortFrom(netip.IPv6Loopback(), uint16(k.peer.host)), func() {
+	conn = p.service.NewConn(netip.AddrPortFrom(netip.IPv6Loopback(), uint16(k.peer.host)), func(session.Urgency) {
 		if !woken {
 			woken = true
 			p.after(p.w.upTo(p.w.latency/4), func() {
