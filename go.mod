@@ -1,6 +1,6 @@
 module github.com/paddock-zk/paddock
 
-go 1.26.8
+go 1.27.0
 
 require (
 	github.com/HdrHistogram/hdrhistogram-go v1.4.0
@@ -11,8 +11,8 @@ require (
 	github.com/creack/pty v1.1.25
 	github.com/go-zookeeper/zk v1.0.4
 	github.com/google/btree v1.1.3
-	github.com/klauspost/compress v1.20.5
-	github.com/magiconair/properties v1.18.13
+	github.com/klauspost/compress v1.21.0
+	github.com/magiconair/properties v1.19.0
 	github.com/panjf2000/gnet/v2 v2.9.7
 	github.com/tidwall/wal v1.2.1
 	go.yaml.in/yaml/v3 v3.0.6
@@ -24,14 +24,14 @@ require (
 )
 
 require (
-	github.com/panjf2000/ants/v2 v2.11.3 // indirect
+	github.com/panjf2000/ants/v2 v2.12.1 // indirect
 	github.com/pbnjay/memory v0.0.0-20210728143218-7b4eea64cf58 // indirect
-	github.com/tidwall/gjson v1.10.2 // indirect
-	github.com/tidwall/match v1.1.1 // indirect
-	github.com/tidwall/pretty v1.2.0 // indirect
-	github.com/tidwall/tinylru v1.1.0 // indirect
+	github.com/tidwall/gjson v1.22.4 // indirect
+	github.com/tidwall/match v1.2.3 // indirect
+	github.com/tidwall/pretty v1.4.0 // indirect
+	github.com/tidwall/tinylru v1.2.1 // indirect
 	github.com/valyala/bytebufferpool v1.0.0 // indirect
 	go.uber.org/multierr v1.11.0 // indirect
-	go.uber.org/zap v1.27.0 // indirect
+	go.uber.org/zap v1.28.0 // indirect
 	gopkg.in/natefinch/lumberjack.v2 v2.2.1 // indirect
 )

@@ -15,7 +15,7 @@ func TestRunPrintsTheRowsAndLeavesNoData(t *testing.T) {
 	p := plan{
 		rows:    []string{"set", "lone", "ensemble-set", "memory", "restart", "leader-killed"},
 		servers: []string{testbed.Paddock}, runs: 1, treeNodes: 2500,
-		duration: 300 * time.Millisecond, Bed: testbed.Bed{Dir: t.TempDir()}, progress: t.Output(),
+		duration: 300 * time.Millisecond, Dir: t.TempDir(), progress: t.Output(),
 		htmlPath: filepath.Join(t.TempDir(), "report.html"),
 	}
 	var out strings.Builder

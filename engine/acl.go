@@ -3,6 +3,7 @@ package engine
 import (
 	"bytes"
 	"net/netip"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -29,10 +30,8 @@ func (who *Credentials) is(g proto.Grant) bool {
 	case schemeIP:
 		return parseNetwork(string(g.ID)).Contains(who.addr)
 	case schemeDigest:
-		for _, id := range who.digests {
-			if id == string(g.ID) {
-				return true
-			}
+		if slices.Contains(who.digests, string(g.ID)) {
+			return true
 		}
 	}
 	return false

@@ -19,7 +19,7 @@ var figuresOf = map[string]int{
 
 func tinyPlan(t *testing.T, binary string, cases ...string) plan {
 	return plan{
-		Bed: testbed.Bed{Dir: t.TempDir(), Binary: binary}, cases: cases, servers: []string{testbed.Paddock},
+		Dir: t.TempDir(), Binary: binary, cases: cases, servers: []string{testbed.Paddock},
 		scale: 0.0005, timeCap: 2 * time.Minute, progress: t.Output(),
 	}
 }

@@ -52,8 +52,8 @@ type difference struct{ error }
 
 func newRun(seed, stream uint64, paddockAddr, zooKeeperAddr string) *run {
 	return &run{
-		generator: generator{Rand: rand.New(rand.NewPCG(seed, stream))},
-		seed:      seed, servers: [2]*server{newServer(paddockAddr), newServer(zooKeeperAddr)}, legacy: *classPath == "",
+		Rand: rand.New(rand.NewPCG(seed, stream)),
+		seed: seed, servers: [2]*server{newServer(paddockAddr), newServer(zooKeeperAddr)}, legacy: *classPath == "",
 		quotas: map[string]bool{}, changes: map[proto.Zxid]request{}, reached: map[string]int{},
 	}
 }

@@ -16,7 +16,7 @@ import (
 
 func startWithObserver(t *testing.T, config ...string) (e rig.Ensemble, observer *launch.Member) {
 	t.Helper()
-	e = rig.ConfigureEnsemble(t, launch.EnsembleOptions{Options: launch.Options{Config: config}, Voters: 3, Observers: 1})
+	e = rig.ConfigureEnsemble(t, launch.EnsembleOptions{Config: config, Voters: 3, Observers: 1})
 	must(t, e.Start())
 	return e, e.Members[3]
 }

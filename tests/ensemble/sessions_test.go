@@ -113,7 +113,7 @@ func TestAMovedSessionCannotWriteThroughItsOldServer(t *testing.T) {
 func TestAServerThatIsBehindRefusesAClientThatIsAhead(t *testing.T) {
 	t.Parallel()
 	e := rig.ConfigureEnsemble(t, launch.EnsembleOptions{
-		Options: launch.Options{Config: []string{"paddock.failoverTimeout=20000"}}, Voters: 3, Proxied: true,
+		Config: []string{"paddock.failoverTimeout=20000"}, Voters: 3, Proxied: true,
 	})
 	must(t, e.Start())
 	leader, followers := e.Roles()

@@ -101,7 +101,7 @@ func TestTheDebianPackage(t *testing.T) {
 	shell.Run(root+"/usr/bin/zk-server", "--version").Expect(0, version)
 
 	theirs := strings.Split(shell.Run("dpkg-query", "--listfiles", "zookeeper").Expect(0).Stdout, "\n")
-	for _, path := range strings.Fields(dpkg("--listfiles", "paddock").Stdout) {
+	for path := range strings.FieldsSeq(dpkg("--listfiles", "paddock").Stdout) {
 		if slices.Contains(theirs, path) && !must(os.Lstat(root+path)).IsDir() || strings.Contains(path, "/zookeeper/") {
 			t.Errorf("%s is the zookeeper package's", path)
 		}

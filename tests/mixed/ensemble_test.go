@@ -50,16 +50,14 @@ func configure(t *testing.T, layout string, proxied bool) *ensemble {
 	observers := strings.Count(layout, "p") + strings.Count(layout, "z")
 	members, err := launch.ConfigureEnsemble(launch.EnsembleOptions{
 		Voters: len(layout) - observers, Observers: observers, Proxied: proxied,
-		Options: launch.Options{
-			Program: paddockProgram, Dir: t.ArtifactDir(),
-			Config: []string{
-				"tickTime=500", "initLimit=60", "syncLimit=30", "maxClientCnxns=0", "paddock.failoverTimeout=5000",
-				fmt.Sprint("maxSessionTimeout=", lasting.Milliseconds()),
-			},
-			Flags: []string{
-				"-Dzookeeper.extendedTypesEnabled=true", "-Dznode.container.checkIntervalMs=100",
-				"-Dzookeeper.DigestAuthenticationProvider.superDigest=" + digest(superCredential),
-			},
+		Program: paddockProgram, Dir: t.ArtifactDir(),
+		Config: []string{
+			"tickTime=500", "initLimit=60", "syncLimit=30", "maxClientCnxns=0", "paddock.failoverTimeout=5000",
+			fmt.Sprint("maxSessionTimeout=", lasting.Milliseconds()),
+		},
+		Flags: []string{
+			"-Dzookeeper.extendedTypesEnabled=true", "-Dznode.container.checkIntervalMs=100",
+			"-Dzookeeper.DigestAuthenticationProvider.superDigest=" + digest(superCredential),
 		},
 	})
 	rig.Must(t, err)

@@ -82,7 +82,7 @@ func (e *ensemble) tookFuzzySnapshot(id int) bool {
 func (e *ensemble) auditLogs() {
 	for id := range e.servers {
 		seen := map[string]bool{}
-		for _, line := range strings.Split(e.log(id), "\n") {
+		for line := range strings.SplitSeq(e.log(id), "\n") {
 			if e.provoked != nil && e.provoked.MatchString(line) {
 				continue
 			}

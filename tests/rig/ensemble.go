@@ -43,7 +43,7 @@ func ConfigureEnsemble(t *testing.T, o launch.EnsembleOptions) Ensemble {
 // StartEnsemble returns voters that are serving, with extra zoo.cfg lines.
 func StartEnsemble(t *testing.T, voters int, config ...string) Ensemble {
 	t.Helper()
-	e := ConfigureEnsemble(t, launch.EnsembleOptions{Options: launch.Options{Config: config}, Voters: voters})
+	e := ConfigureEnsemble(t, launch.EnsembleOptions{Config: config, Voters: voters})
 	Must(t, e.Start())
 	return e
 }

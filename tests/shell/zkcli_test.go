@@ -74,10 +74,9 @@ func TestSubtreeCommandsOnZooKeeper(t *testing.T) {
 }
 
 func TestReconfigOnZooKeeper(t *testing.T) {
-	e, err := launch.ConfigureEnsemble(launch.EnsembleOptions{Voters: 1, Observers: 1, Options: launch.Options{
+	e, err := launch.ConfigureEnsemble(launch.EnsembleOptions{Voters: 1, Observers: 1,
 		Program: launch.ZooKeeper("-Xmx256m"), Dir: t.TempDir(),
-		Config: []string{"standaloneEnabled=false", "reconfigEnabled=true", "skipACL=yes"},
-	}})
+		Config: []string{"standaloneEnabled=false", "reconfigEnabled=true", "skipACL=yes"}})
 	rig.Must(t, err)
 	t.Cleanup(e.Close)
 	rig.Must(t, e.Start(e.Members[0]))

@@ -38,7 +38,7 @@ func TestMixFollowsItsWeights(t *testing.T) {
 }
 
 func TestSkew(t *testing.T) {
-	m := newModel("/r", Workload{Shape: Shape{Sessions: 2, Nodes: 5}, Variety: Variety{Skew: 1}})
+	m := newModel("/r", Workload{Sessions: 2, Nodes: 5, Skew: 1})
 	var read, written [5]int
 	for range draws {
 		read[m.pick()]++
@@ -52,7 +52,7 @@ func TestSkew(t *testing.T) {
 }
 
 func TestValueSizesCoverTheirRange(t *testing.T) {
-	m := newModel("/r", Workload{Shape: Shape{Nodes: 3, ValueBytes: 2}, Variety: Variety{MaxValueBytes: 5}})
+	m := newModel("/r", Workload{Nodes: 3, ValueBytes: 2, MaxValueBytes: 5})
 	var counts [6]int
 	for version := range int32(draws) {
 		counts[len(m.value(revision{2, version}))]++

@@ -14,8 +14,8 @@ import (
 func TestZooKeeperEnsemble(t *testing.T) {
 	java := launch.ZooKeeper("-Xmx128m", "-XX:TieredStopAtLevel=1")
 	e := configure(t, launch.EnsembleOptions{
-		Options: launch.Options{Program: java, Config: []string{"tickTime=500", "initLimit=20"}},
-		Voters:  3, Observers: 1, Proxied: true,
+		Program: java, Config: []string{"tickTime=500", "initLimit=20"},
+		Voters: 3, Observers: 1, Proxied: true,
 	})
 	must(t, e.Start())
 	first, err := e.WaitLeader()

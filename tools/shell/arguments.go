@@ -37,7 +37,7 @@ func (c *command) parse(words []string) (arguments, error) {
 			}
 			a.options[name] = words[i]
 		default:
-			for _, letter := range strings.Split(name, "") {
+			for letter := range strings.SplitSeq(name, "") {
 				if letter == "=" || !slices.Contains(known, letter) {
 					return a, a.misuse("unknown option %s; put -- before data that starts with a dash", word)
 				}

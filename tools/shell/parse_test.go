@@ -63,7 +63,7 @@ func FuzzACL(f *testing.F) {
 	for _, text := range []string{"world:anyone:cdrwa", "auth::r,digest:a:b=:ar", "ip:::1:", "x:y", "a:b:z"} {
 		f.Add(text)
 	}
-	in := &invocation{arguments: arguments{command: lookup("setAcl")}}
+	in := &invocation{command: lookup("setAcl")}
 	f.Fuzz(func(t *testing.T, text string) {
 		acl, err := in.parseACL(text)
 		if err != nil {

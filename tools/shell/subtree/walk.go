@@ -53,7 +53,7 @@ func Contains(root, path string) bool { return strings.HasPrefix(path+"/", Join(
 // slips their children in beneath each. Asking only for siblings together would cost a round trip for every
 // directory, and most real directories are tiny.
 func (w Walk) Run(ctx context.Context, s *client.Session, visit func(Node) error) error {
-	stack := backlog{{Node: Node{Path: w.Root, Last: true}}}
+	stack := backlog{{Path: w.Root, Last: true}}
 	var round []Node
 	var calls [windowCalls]*client.Call
 	for len(stack) > 0 {
