@@ -30,9 +30,7 @@ func (who *Credentials) is(g proto.Grant) bool {
 	case schemeIP:
 		return parseNetwork(string(g.ID)).Contains(who.addr)
 	case schemeDigest:
-		if slices.Contains(who.digests, string(g.ID)) {
-			return true
-		}
+		return slices.ContainsFunc(who.digests, func(id string) bool { return id == string(g.ID) }) // compared in place, without a copy
 	}
 	return false
 }
