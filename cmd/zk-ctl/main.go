@@ -117,6 +117,9 @@ func kafkaStart(in control.Installation, args []string) error {
 	if len(args) == 0 || !parse(&flags, args[:len(args)-1]) || strings.HasPrefix(args[len(args)-1], "-") {
 		return errUsage
 	}
+	if err := control.GatherKafkaFlags(); err != nil {
+		return err
+	}
 	s, err := in.Server(asPath(args[len(args)-1]))
 	if err != nil {
 		return err

@@ -18,6 +18,24 @@ var stopSignals = map[string]syscall.Signal{
 	"KILL": syscall.SIGKILL, "9": syscall.SIGKILL,
 }
 
+// kafkaFlagVariables are those that Kafka's script puts on the JVM's command line, weakest first.
+var kafkaFlagVariables = []string{
+	"KAFKA_HEAP_OPTS", "KAFKA_JVM_PERFORMANCE_OPTS", "KAFKA_GC_LOG_OPTS", "KAFKA_JMX_OPTS", "KAFKA_LOG4J_OPTS",
+	"KAFKA_OPTS", "EXTRA_ARGS",
+}
+
+// GatherKafkaFlags joins them in KAFKA_OPTS, which the server reads. A flag that asks for SASL may be in any, and
+// must stop the start.
+func GatherKafkaFlags() error {
+	var flags []string
+	for _, variable := range kafkaFlagVariables {
+		if value := os.Getenv(variable); value != "" {
+			flags = append(flags, value)
+		}
+	}
+	return os.Setenv("KAFKA_OPTS", strings.Join(flags, " "))
+}
+
 // StartForKafka runs the server in the background as Kafka's script does: in silence, and with no pid file.
 func (s Server) StartForKafka() error {
 	if err := s.checkInitialized(); err != nil {
