@@ -22,7 +22,7 @@ const (
 )
 
 func main() {
-	o := shell.Options{Version: server.Version, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
+	o := shell.Options{Version: server.Version, Getenv: os.Getenv, Stdin: os.Stdin, Stdout: os.Stdout, Stderr: os.Stderr}
 	flag.StringVar(&o.Servers, "server", "localhost:2181", "connect string: `HOST:PORT,...[/CHROOT]`")
 	timeoutMs := flag.Int("timeout", defaultTimeoutMs, "session timeout in `ms`; 0 means the default")
 	flag.BoolVar(&o.ReadOnly, "r", false, "accept a read-only server")
@@ -45,6 +45,7 @@ func main() {
 		o.Command = []string{"version"}
 	}
 
+	signal.Ignore(syscall.SIGPIPE) // the shell sees the failed write, and closes its session first
 	endings := []os.Signal{syscall.SIGTERM}
 	if !o.Interactive() {
 		endings = append(endings, os.Interrupt)

@@ -1,6 +1,7 @@
 package shell
 
 import (
+	"os"
 	"strings"
 	"syscall"
 	"testing"
@@ -26,10 +27,12 @@ func TestAnUnreachableServerIsReportedAtOnce(t *testing.T) {
 
 func TestSeveralHostsAndAChroot(t *testing.T) {
 	whole := start(t)
+	newUser(t, whole.servers+"/app").fails("create -p /a/b", "Node does not exist: /a\n", "The chroot /app does not exist")
 	whole.prints("create /app")
 	u := newUser(t, rig.Configure(t, "").Addr+","+whole.servers+"/app")
 	u.script("ls -w /", "create -p /a/b x", "create -s /", "create -e /e", "getEphemerals").
 		Expect(0, event("NodeChildrenChanged", "/"), "[/e]").Says("Created /a/b\n", "Created /0000000001\n")
+	u.fails("create /x/y", "create -p makes parents")
 	u.prints("cp -r /a /c; deleteall /a; setquota -n 5 /c; export /c c.json; import c.json /d; find / -name b", "/c/b", "/d/b")
 	whole.prints("ls /app; ls /zookeeper/quota/app", "[0000000001, c, d]", "[c]")
 }
@@ -93,5 +96,23 @@ func TestASignalEndsTheSession(t *testing.T) {
 	s.expect("Created /mine")
 	rig.Must(t, s.Process.Signal(syscall.SIGTERM))
 	s.exits(130)
+	u.prints("ls /", "[zookeeper]")
+}
+
+func TestASignalEndsAReadFromANamedPipe(t *testing.T) {
+	u := start(t)
+	rig.Must(t, syscall.Mkfifo(u.file("pipe"), 0o600))
+	for _, command := range []string{"import ", "create /a -f "} {
+		s := u.pipe()
+		s.send(command + u.file("pipe") + "\n")
+		var writer *os.File
+		rig.Eventually(t, "the shell to open the pipe", func() bool {
+			writer, _ = os.OpenFile(u.file("pipe"), os.O_WRONLY|syscall.O_NONBLOCK, 0)
+			return writer != nil
+		})
+		rig.Must(t, s.Process.Signal(syscall.SIGTERM))
+		s.exits(130)
+		rig.Must(t, writer.Close())
+	}
 	u.prints("ls /", "[zookeeper]")
 }

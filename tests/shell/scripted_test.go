@@ -12,10 +12,18 @@ import (
 
 func TestAnyFailureShowsInTheExitCode(t *testing.T) {
 	u := start(t)
-	r := u.feed("# a comment\r\n\r\ncreate /a 1\r\nget /missing\nget /a").Expect(1)
+	r := u.feed("\ufeff# a comment\r\n\r\ncreate /a 1\r\nget /missing\nget /a").Expect(1)
 	equal(t, r.Stdout, "1\n")
 	equal(t, r.Stderr, lines("Created /a", "Node does not exist: /missing"))
 	u.run("-timeout", "-1", "ls", "/").Expect(2).Says("-timeout")
+}
+
+func TestAClosedPipeEndsTheScriptAndItsSession(t *testing.T) {
+	u := start(t)
+	u.Stdin = "create -e /mine\n" + strings.Repeat("help\n", 1000) + "create /late\n" // more than a pipe holds
+	r := u.Run("bash", "-c", `set -o pipefail; "$0" -server "$1" | head -1`, zkCli, u.servers).Expect(141)
+	equal(t, r.Stderr, "Created /mine\n")
+	u.prints("ls /", "[zookeeper]")
 }
 
 func TestJSON(t *testing.T) {

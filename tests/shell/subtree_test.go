@@ -65,6 +65,15 @@ func TestCopiesChangeNothingThatExists(t *testing.T) {
 	u.fails("cp /masked /e", "hides its digests", "-noacl")
 }
 
+func TestImportFromAPipeLeavesNoCopy(t *testing.T) {
+	u := start(t)
+	u.Shell = u.With("TMPDIR=" + u.Dir)
+	u.prints("create /a <b>&")
+	u.Run("bash", "-c", `"$0" -server "$1" import <("$0" -server "$1" export /a) /b`, zkCli, u.servers).Expect(0)
+	u.run("export", "/b").Expect(0, `"data":"<b>&"`)
+	equal(t, u.Run("ls", "-A").Stdout, "")
+}
+
 func TestAWholeServerMovesToAnother(t *testing.T) {
 	from, to := start(t), start(t)
 	from.prints("create -p /a/b 1; create /zookeeper-not 2")

@@ -2,7 +2,8 @@ package shell
 
 import (
 	"bufio"
-	"encoding/json"
+	"encoding/json/jsontext"
+	"encoding/json/v2"
 	"fmt"
 	"io"
 	"os"
@@ -19,6 +20,9 @@ const (
 )
 
 type object = map[string]any
+
+// A stray byte in an ACL or in the history must not cost the whole result. Data is never affected: it has base64.
+var jsonOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 
 // terminal returns the stream as a file if it is a terminal, and else nil.
 func terminal(stream any) *os.File {
@@ -109,7 +113,7 @@ func (c *console) print(lines ...string) (err error) {
 }
 
 func (c *console) printJSON(value any) error {
-	text, err := json.Marshal(value)
+	text, err := json.Marshal(value, jsonOptions)
 	if err != nil {
 		return err
 	}

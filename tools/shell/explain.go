@@ -64,6 +64,19 @@ var wordings = map[proto.Code]struct{ text, advice string }{
 	authenticationRequired:        {"The server requires authentication: ", "Begin with addauth."},
 }
 
+// blameChroot replaces the advice about a missing node if the chroot is missing, which no command can mend from within.
+func (sh *shell) blameChroot(ctx context.Context, err error) error {
+	request, ok := errors.AsType[*client.RequestError](err)
+	if !ok || !errors.Is(err, proto.NoNode) || sh.session == nil || sh.session.ServerPath("/") == "/" {
+		return err
+	}
+	if _, rootErr := sh.session.Read(proto.OpExists, "/", false).Wait(ctx); !errors.Is(rootErr, proto.NoNode) {
+		return err
+	}
+	return message(fmt.Sprintf("%s%s\nThe chroot %s does not exist. Connect without it, and create it.",
+		wordings[proto.NoNode].text, request.Path, sh.session.ServerPath("/")))
+}
+
 // defaultMaxRequestBytes is jute.maxbuffer unless set. A server hangs up on a longer request without a word.
 const defaultMaxRequestBytes = 1<<20 - 1
 

@@ -5,25 +5,9 @@ import (
 	"errors"
 	"fmt"
 	"strconv"
-	"strings"
 
 	"github.com/paddock-zk/paddock/net/client"
 )
-
-// checkClientConfig refuses a file that asks for TLS: to go on would send credentials in the clear.
-func checkClientConfig(name string) error {
-	if name == "" {
-		return nil
-	}
-	file, err := loadProperties(name)
-	if err != nil {
-		return fmt.Errorf("-client-configuration: %w", err)
-	}
-	if strings.EqualFold(strings.TrimSpace(file.GetString("zookeeper.client.secure", "")), "true") {
-		return fmt.Errorf("%s sets zookeeper.client.secure, but zk-cli has no TLS: use the server's plain clientPort", name)
-	}
-	return nil
-}
 
 // ready waits for a connection. The first is made on demand, so that help and version need no server.
 func (sh *shell) ready(ctx context.Context) error {

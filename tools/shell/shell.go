@@ -11,8 +11,9 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"strings"
+	"sync/atomic"
+	"syscall"
 	"time"
 
 	"github.com/paddock-zk/paddock/net/client"
@@ -23,7 +24,10 @@ const (
 	ExitFailed      = 1
 	ExitUnknown     = 127 // a command that does not exist
 	ExitInterrupted = 130
+	ExitNoReader    = 141 // as if SIGPIPE had ended the process
 )
+
+const byteOrderMark = "\ufeff" // which Windows editors put before a script
 
 // Options describe one run of the shell.
 type Options struct {
@@ -35,6 +39,8 @@ type Options struct {
 	Version  string
 	// ClientConfig names a Java client's properties file, or is empty.
 	ClientConfig string
+	// Getenv gives the variables that hold a Java client's flags.
+	Getenv func(string) string
 	// Command is the one command to run. Without it, commands come from Stdin.
 	Command []string
 
@@ -51,13 +57,19 @@ type shell struct {
 	started bool // a connection has been tried
 	quit    bool
 	exit    int
+
+	noReader atomic.Bool // the output is a pipe that was closed
 }
 
 // Run runs the shell until its input or ctx ends, and returns the exit code.
 func Run(ctx context.Context, o Options) int {
-	sh := &shell{Options: o, console: newConsole(o.Stdout, o.Stderr, o.JSON)}
+	ctx, end := context.WithCancel(ctx)
+	defer end()
+	sh := &shell{Options: o}
+	sh.Stdout = sh.whileRead(o.Stdout, end)
+	sh.console = newConsole(sh.Stdout, sh.Stderr, o.JSON)
 	defer sh.disconnect()
-	if err := checkClientConfig(o.ClientConfig); err != nil {
+	if err := checkJavaSettings(o.Getenv, o.ClientConfig); err != nil {
 		sh.fail(err)
 		return sh.exit
 	}
@@ -70,15 +82,34 @@ func Run(ctx context.Context, o Options) int {
 		lines := bufio.NewReader(o.Stdin)
 		sh.loop(ctx, func() (string, error) { return lines.ReadString('\n') })
 	}
-	if ctx.Err() != nil {
+	switch {
+	case sh.noReader.Load():
+		return ExitNoReader
+	case ctx.Err() != nil:
 		return ExitInterrupted
 	}
 	return sh.exit
 }
 
+// whileRead calls end once the reader of a pipe has left, as head does. Death by SIGPIPE would leave the session and
+// its ephemeral nodes behind.
+func (sh *shell) whileRead(out io.Writer, end func()) io.Writer {
+	if terminal(out) != nil {
+		return out
+	}
+	return writerFunc(func(p []byte) (int, error) {
+		n, err := out.Write(p)
+		if errors.Is(err, syscall.EPIPE) {
+			sh.noReader.Store(true)
+			end()
+		}
+		return n, err
+	})
+}
+
 // loop runs each line that read returns. A read cannot be interrupted, so it gets a goroutine that may be left behind.
 func (sh *shell) loop(ctx context.Context, read func() (string, error)) {
-	for !sh.quit {
+	for !sh.quit && ctx.Err() == nil {
 		var line string
 		var err error
 		done := make(chan struct{})
@@ -96,7 +127,7 @@ func (sh *shell) loop(ctx context.Context, read func() (string, error)) {
 			return
 		}
 		sh.quit = err != nil
-		if line = strings.Trim(line, blanks); line != "" && line[0] != '#' {
+		if line = strings.Trim(strings.TrimPrefix(line, byteOrderMark), blanks); line != "" && line[0] != '#' {
 			sh.history = append(sh.history, line)
 			sh.execute(ctx, func(ctx context.Context) error { return sh.runLine(ctx, line) })
 		}
@@ -137,12 +168,13 @@ func (sh *shell) dispatch(ctx context.Context, words []string) error {
 			return err
 		}
 	}
-	return cmd.run(&invocation{shell: sh, arguments: args, ctx: ctx, json: sh.JSON || args.has("json")})
+	err = cmd.run(&invocation{shell: sh, arguments: args, ctx: ctx, json: sh.JSON || args.has("json")})
+	return sh.blameChroot(ctx, err)
 }
 
 // fail reports an error, if there is one, and sets the exit code.
 func (sh *shell) fail(err error) {
-	if err == nil {
+	if err == nil || sh.noReader.Load() {
 		return
 	}
 	sh.console.note(explain(err))
@@ -166,22 +198,4 @@ func (in *invocation) result(value any, lines ...string) error {
 		return in.console.printJSON(value)
 	}
 	return in.console.print(lines...)
-}
-
-// open opens a local file, or standard input for "-".
-func (in *invocation) open(name string) (io.ReadCloser, error) {
-	if name != "-" {
-		return os.Open(name)
-	}
-	if len(in.Command) == 0 {
-		return nil, errors.New("standard input holds the commands: name a file, or give the command as zk-cli's arguments")
-	}
-	// Through a pipe, so that an interrupt ends a read that would wait for ever.
-	r, w := io.Pipe()
-	context.AfterFunc(in.ctx, func() { w.CloseWithError(in.ctx.Err()) })
-	go func() {
-		_, err := io.Copy(w, in.Stdin)
-		w.CloseWithError(err)
-	}()
-	return r, nil
 }

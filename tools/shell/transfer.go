@@ -1,13 +1,10 @@
 package shell
 
 import (
-	"bufio"
-	"cmp"
+	"context"
 	"fmt"
 	"io"
 	"math"
-	"os"
-	"path/filepath"
 
 	"github.com/paddock-zk/paddock/tools/shell/subtree"
 )
@@ -72,44 +69,28 @@ func export(in *invocation) error {
 }
 
 func importNodes(in *invocation) error {
-	file, err := in.open(in.words[0])
+	file, err := in.openToReread(in.words[0])
 	if err != nil {
 		return err
 	}
 	defer file.Close()
-	archive, err := subtree.ParseArchive(file)
-	if err != nil {
+	keepOpen := context.AfterFunc(in.ctx, func() { file.Close() }) // so that an interrupt ends a long check
+	archive, err := subtree.CheckArchive(file)
+	if !keepOpen() {
+		return in.ctx.Err()
+	} else if err != nil {
 		return fmt.Errorf("nothing was imported: %s: %w", in.words[0], err)
 	}
 	root := append(in.words, archive.Root)[1]
 	if err := checkPath(root, false); err != nil {
 		return err
 	}
-	if in.has("noacl") {
-		for i := range archive.Records {
-			archive.Records[i].ACL = nil
-		}
-	}
-	return in.writeNodes(root, archive.Source)
-}
-
-// save makes a file that only its owner may read. An older one is replaced only once the new one is complete.
-func save(name string, write func(io.Writer) error) error {
-	if info, err := os.Lstat(name); err == nil && !info.Mode().IsRegular() {
-		return fmt.Errorf("%s is not a regular file: write to - and redirect it", name)
-	}
-	file, err := os.CreateTemp(filepath.Dir(name), filepath.Base(name)+".*.part")
-	if err != nil {
-		return err
-	}
-	defer os.Remove(file.Name())
-	defer file.Close()
-	out := bufio.NewWriterSize(file, outputBufferBytes)
-	if err := write(out); err != nil {
-		return err
-	}
-	if err := cmp.Or(out.Flush(), file.Sync()); err != nil {
-		return err
-	}
-	return os.Rename(file.Name(), name)
+	return in.writeNodes(root, func(emit func(subtree.Record) error) error {
+		return archive.Source(func(r subtree.Record) error {
+			if in.has("noacl") {
+				r.ACL = nil
+			}
+			return emit(r)
+		})
+	})
 }

@@ -1,7 +1,7 @@
 package shell
 
 import (
-	"encoding/json"
+	"encoding/json/v2"
 	"fmt"
 	"strings"
 
@@ -28,7 +28,7 @@ var stateNames = map[client.State]struct{ event, prompt string }{
 func (c *console) event(e client.Event) {
 	text := fmt.Sprintf("%sstate:SyncConnected type:%s path:%s zxid: %d", eventPrefix, eventNames[e.Type], e.Path, int64(e.Zxid))
 	if c.json {
-		encoded, _ := json.Marshal(object{"event": eventNames[e.Type], "path": e.Path, "zxid": e.Zxid}) // cannot fail
+		encoded, _ := json.Marshal(object{"event": eventNames[e.Type], "path": e.Path, "zxid": e.Zxid}, jsonOptions) // cannot fail
 		text = string(encoded)
 	}
 	c.notify(c.stdout, text)

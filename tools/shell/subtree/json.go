@@ -10,8 +10,8 @@ import (
 
 // Content is a node's data in JSON: text if it is UTF-8 and base64 if not. Null data has neither.
 type Content struct {
-	Text   *string `json:"data,omitempty"`
-	Base64 []byte  `json:"dataBase64,omitempty"`
+	Text   *string `json:"data,omitzero"`
+	Base64 []byte  `json:"dataBase64,omitzero"`
 }
 
 // ContentOf chooses the form for some data.
