@@ -23,6 +23,7 @@ func TestConfigFollowsThroughBadEditsDeletionAndExpiry(t *testing.T) {
 	watcher.uses("first")
 
 	s.start("set", "{").exits(1)
+	s.start("set", "null").exits(1)
 	_, err := s.Set(s.path, []byte("{"), -1)
 	rig.Must(t, err)
 	watcher.await("ignored:", 1)

@@ -6,7 +6,7 @@ package main
 import (
 	"bytes"
 	"context"
-	"encoding/json"
+	"encoding/json/v2"
 	"errors"
 	"flag"
 	"fmt"
@@ -40,6 +40,9 @@ func apply(document []byte) {
 func parse(document []byte) (settings map[string]string, err error) {
 	if err := json.Unmarshal(document, &settings); err != nil {
 		return nil, fmt.Errorf("the settings must be a JSON object of strings: %w", err)
+	}
+	if settings == nil {
+		return nil, errors.New("the settings must be a JSON object of strings, not null")
 	}
 	return settings, nil
 }
