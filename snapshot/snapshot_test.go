@@ -133,7 +133,7 @@ func TestTheFormatIsFixed(t *testing.T) {
 
 func TestAllDamageIsFound(t *testing.T) {
 	good := encode(t, small).data
-	first, third := s2.Encode(nil, small[0]), s2.Encode(nil, small[3])
+	first, third := s2.EncodeSnappy(nil, small[0]), s2.EncodeSnappy(nil, small[3])
 	inOrder, swapped := frame(first, third), frame(third, first)
 	if _, err := load(t.Context(), inOrder, 1, ignore); err != nil {
 		t.Fatal(err)
@@ -141,7 +141,7 @@ func TestAllDamageIsFound(t *testing.T) {
 	damaged := [][]byte{
 		append(bytes.Clone(good), 0),
 		slices.Concat(swapped[:len(swapped)-endBytes], inOrder[len(inOrder)-endBytes:]),
-		frame(s2.Encode(nil, make([]byte, 1<<20))), // far larger than its file
+		frame([]byte{0x80, 0x80, 0x40, 0, 0, 5, 1, 0x1d, 0, 0xf6, 0xff, 0x0e}), // s2 for 1 MiB of zeros
 		frame([]byte{5, 0xff}),
 	}
 	for size := range good {
@@ -180,7 +180,7 @@ func TestOtherRefusals(t *testing.T) {
 // FuzzLoad tries each input as a file, and as a section with correct checksums.
 func FuzzLoad(f *testing.F) {
 	f.Add(encode(f, small).data)
-	f.Add(s2.Encode(nil, small[1]))
+	f.Add(s2.EncodeSnappy(nil, small[1]))
 	f.Fuzz(func(t *testing.T, data []byte) {
 		for _, file := range [][]byte{data, frame(data)} {
 			loaded := 0

@@ -88,11 +88,8 @@ func Write(ctx context.Context, f disk.File, id uint64, now time.Time, src Sourc
 func encodeSection(buf, section []byte) []byte {
 	room := sectionHeadBytes + s2.MaxEncodedLen(len(section))
 	buf = slices.Grow(buf[:0], room)[:room]
-	stored := s2.Encode(buf[sectionHeadBytes:], section)
-	if len(section) > maxExpansion*len(stored) {
-		// Snappy's subset of s2 needs three bytes for every 64.
-		stored = s2.EncodeSnappy(buf[sectionHeadBytes:], section)
-	}
+	// Snappy's subset of s2 needs three bytes for every 64, which keeps within maxExpansion.
+	stored := s2.EncodeSnappy(buf[sectionHeadBytes:], section)
 	binary.BigEndian.PutUint64(buf, uint64(len(stored)))
 	binary.BigEndian.PutUint64(buf[8:], xxhash.Sum64(stored))
 	return buf[:sectionHeadBytes+len(stored)]
