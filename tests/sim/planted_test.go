@@ -39,7 +39,7 @@ var plantedBugs = []struct{ name, file, right, wrong string }{
 
 // lostData matches the failures that show harm done, and not merely a server that is stuck.
 var lostData = regexp.MustCompile(`seed \d+ fails (` + string(agreement) + `|` + string(durability) + `|` +
-	string(serverError) + `: .* committed through).*`)
+	string(serverError) + `: .* (committed through|does not fit the tree)).*`)
 
 func TestPlantedBugsAreCaught(t *testing.T) {
 	if testing.Short() {
