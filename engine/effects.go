@@ -49,12 +49,18 @@ func (t *Tree) indexEphemeral(n *node) {
 		owned = map[arena.Ref]struct{}{}
 		t.ephemerals[n.session()] = owned
 	}
-	owned[n.ref()] = struct{}{}
+	if owned[n.ref()] = struct{}{}; len(owned) == manyEphemerals {
+		t.hoarders++
+	}
 }
 
 func (t *Tree) removeNode(k key, n *node) {
 	if n.lifetime == ephemeral {
-		delete(t.ephemerals[n.session()], n.ref())
+		owned := t.ephemerals[n.session()]
+		if len(owned) == manyEphemerals {
+			t.hoarders--
+		}
+		delete(owned, n.ref())
 	}
 	t.digest -= t.allTerms(&k, n)
 	t.nodeCount--

@@ -38,6 +38,12 @@ func (t *Tree) sessionOpen(id proto.SessionID) bool {
 	return open
 }
 
+const manyEphemerals = 512
+
+// CloseMayBeLong reports whether some session owns so many nodes that its close is long work, however short
+// the request. Only the writer may call it.
+func (t *Tree) CloseMayBeLong() bool { return t.hoarders > 0 }
+
 // Sessions yields the open sessions in order of id. Only the writer may call it.
 func (t *Tree) Sessions() iter.Seq2[proto.SessionID, Session] {
 	return func(yield func(proto.SessionID, Session) bool) {

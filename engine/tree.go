@@ -68,6 +68,7 @@ type Tree struct {
 	txnMu      sync.Mutex
 	sessions   map[proto.SessionID]Session
 	ephemerals map[proto.SessionID]map[arena.Ref]struct{}
+	hoarders   int // sessions that own manyEphemerals or more
 	recursive  watchTable
 	capture    *Capture
 	nodeCount  int64

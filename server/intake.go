@@ -15,7 +15,7 @@ const (
 	// maxPeerBytes bounds what has been read from peers and not yet handled or logged. Paddock leaders
 	// stay far below it by themselves; ZooKeeper's are held back by not being read.
 	maxPeerBytes = 64 << 20
-	// A round with no more than this to prepare and apply takes a few hundred microseconds at most.
+	// A round with no more than this to prepare and apply takes about a millisecond at most.
 	maxLightBytes = 32 << 10
 	maxLightTxns  = 256
 )
@@ -88,7 +88,7 @@ func (in *intake) claim() (mine bool) {
 // lightLocked reports whether the next round will be short.
 func (in *intake) lightLocked() bool {
 	return in.queued.submissionBytes+in.queued.packetBytes+in.status.OutstandingBytes <= maxLightBytes &&
-		in.status.Unapplied <= maxLightTxns
+		in.status.Unapplied <= maxLightTxns && !in.status.CloseMayBeLong
 }
 
 func (in *intake) Congested() bool { return in.congested.Load() }

@@ -87,10 +87,9 @@ func (w *writer) Proceed() {
 // round reports whether the caller still has the role, and if so whether the next round is light.
 func (w *writer) round() (due, light bool) {
 	s, r := w.server, w.replica
-	if w.ended() != nil {
+	if w.take(&w.inputs); w.ended() != nil { // in this order, because take clears the signal of the end
 		return true, false
 	}
-	w.take(&w.inputs)
 	now := s.instant()
 	r.SetTime(now)
 	for _, call := range w.inputs.calls {
@@ -101,7 +100,7 @@ func (w *writer) round() (due, light bool) {
 	}
 	if elapsed := now.Monotonic - w.lastTick; elapsed >= w.interval {
 		// A late tick means that the process was held up, and so were its clients' pings (Q4).
-		r.Tick(min(elapsed, 2*w.interval), s.front.Responsive())
+		r.Tick(min(elapsed, 2*w.interval), s.front.Responsive)
 		w.lastTick = now.Monotonic
 		w.timer.Reset(w.interval)
 	}
@@ -109,9 +108,9 @@ func (w *writer) round() (due, light bool) {
 		return true, false
 	}
 	status := r.Status()
-	if w.ready != nil && (s.cfg.Membership != nil || status.Mode != "") {
-		go w.ready()
+	if ready := w.ready; ready != nil && (s.cfg.Membership != nil || status.Mode != "") {
 		w.ready = nil
+		defer func() { go ready() }() // once the status can be seen
 	}
 	return w.finish(status)
 }

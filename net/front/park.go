@@ -24,6 +24,7 @@ const (
 // park moves the link to a goroutine, which sends out from byte sent on and then does next. The caller,
 // on the loop, must close the loop's side of the socket.
 func (l *link) park(out *proto.Buffer, sent int, next session.Next) {
+	l.loop.Store(nil) // even if this fails: nothing may be delivered behind output that was dropped
 	fd, err := l.socket.Dup()
 	if err != nil {
 		l.front.opts.Logger.Warn("closing a connection that cannot be paused", "client", l.remote, "cause", err)
@@ -31,7 +32,6 @@ func (l *link) park(out *proto.Buffer, sent int, next session.Next) {
 		return
 	}
 	l.socket.SetContext(nil)
-	l.loop.Store(nil)
 	go func() {
 		file := os.NewFile(uintptr(fd), "client")
 		enrolled := l.runParked(file, out, sent, next)

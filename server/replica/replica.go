@@ -117,10 +117,10 @@ func (r *Replica) SetTime(now Instant) {
 
 // Tick reports that elapsed has passed with this server running. Sessions age only if it was also
 // able to hear its clients (Q4).
-func (r *Replica) Tick(elapsed time.Duration, hearing bool) {
+func (r *Replica) Tick(elapsed time.Duration, hearing func() bool) {
 	r.node.Tick(elapsed)
 	r.closeLapsed()
-	if r.leading != nil && hearing {
+	if r.leading != nil && hearing() {
 		r.Touch(r.opts.Quorum.ID, r.AppendTouches(nil))
 		r.expireSessions(elapsed)
 		r.reap(elapsed)
@@ -159,13 +159,15 @@ type Status struct {
 	UnloggedBytes int
 	// Unapplied is about how many transactions are in the log and not yet in the tree.
 	Unapplied int64
-	Proposals ProposalSizes // of a leader
+	// CloseMayBeLong is that of engine.Tree. A close can also come from a tick, by expiry.
+	CloseMayBeLong bool
+	Proposals      ProposalSizes // of a leader
 }
 
 // Status returns the present Status.
 func (r *Replica) Status() Status {
 	s := Status{Mode: r.mode, Outstanding: r.clients.waiters.len(), OutstandingBytes: r.clients.waiters.bytes}
-	s.Unapplied = r.node.Unapplied()
+	s.Unapplied, s.CloseMayBeLong = r.node.Unapplied(), r.tree.CloseMayBeLong()
 	if r.leading != nil {
 		s.Proposals = r.leading.sizes
 	} else {

@@ -120,7 +120,7 @@ func (p *process) round() {
 		r.Submit(&submissions[i])
 	}
 	if elapsed := w.now - p.lastTick; elapsed >= tickInterval {
-		r.Tick(min(elapsed, 2*tickInterval), true)
+		r.Tick(min(elapsed, 2*tickInterval), func() bool { return true })
 		p.lastTick = w.now
 		p.after(tickInterval, p.raise)
 	}
