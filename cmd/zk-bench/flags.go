@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"github.com/paddock-zk/paddock/server"
 	"github.com/paddock-zk/paddock/tools/bench"
 )
 
@@ -33,11 +34,15 @@ func parseArguments() (*plan, error) {
 	flag.StringVar(&p.pagePath, "html", "", "write a report with plots to this `file`")
 	flag.StringVar(&p.page.Title, "title", "zk-bench report", "the report's `heading`")
 	flag.StringVar(&o.Label, "label", "", "the `name` of these runs in JSON and in a report (default: the servers)")
+	version := flag.Bool("version", false, "print the version")
 	reshape := workloadFlags()
 	flag.Usage = usage
 	flag.Parse()
 	o.Servers, o.Label = strings.Split(*servers, ","), cmp.Or(o.Label, *servers)
 	switch {
+	case *version:
+		fmt.Println(server.Version)
+		os.Exit(0)
 	case flag.NArg() == 0:
 		usage()
 		os.Exit(exitUsage)

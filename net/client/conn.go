@@ -98,7 +98,9 @@ func Connect(addr string, hello proto.ConnectRequest) (*Conn, error) {
 
 func connect(ctx context.Context, addr string, hello proto.ConnectRequest, dial, reply time.Duration) (*Conn, error) {
 	socket, err := (&net.Dialer{Timeout: dial}).DialContext(ctx, "tcp", addr)
-	if err != nil {
+	if Closed(err) { // it can accept and close before the dial has returned
+		return nil, fmt.Errorf("connect to %s: %w", addr, ErrRefused)
+	} else if err != nil {
 		return nil, err
 	}
 	c := &Conn{
