@@ -11,6 +11,11 @@ import (
 // TempSuffix ends the name of a file that is still being written.
 const TempSuffix = ".tmp"
 
+// IsAbsent reports whether an error means that nothing is at a path, or can be.
+func IsAbsent(err error) bool {
+	return errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG)
+}
+
 // ReadFile returns a file's bytes, in buf's memory if they fit.
 func ReadFile(fsys FS, name string, buf []byte) ([]byte, error) {
 	f, err := fsys.Open(name)
@@ -85,6 +90,20 @@ func MkdirAll(fsys FS, dir string) error {
 	err = fsys.SyncDir(parent)
 	if existed && (errors.Is(err, fs.ErrPermission) || errors.Is(err, syscall.EROFS) || errors.Is(err, syscall.EINVAL)) {
 		return nil // The parent is closed to us, so no earlier call made dir.
+	}
+	return err
+}
+
+// Steadily calls read until it succeeds or fails in the same way twice in a row. It serves readers of files that
+// a server is changing, to whom a write or a purge in progress can look like damage.
+func Steadily(read func() error) error {
+	const maxTries = 8
+	err := read()
+	for tries := 1; err != nil && tries < maxTries; tries++ {
+		before := err
+		if err = read(); err != nil && err.Error() == before.Error() {
+			break
+		}
 	}
 	return err
 }

@@ -31,7 +31,7 @@ type FS interface {
 	// Create is Edit for a file that it creates or empties.
 	Create(name string) (File, error)
 	Remove(name string) error
-	// Rename moves a file within its directory, replacing any file of the new name.
+	// Rename replaces any file of the new name. A server moves only files, and only within their directory.
 	Rename(from, to string) error
 	Mkdir(dir string) error
 	// List returns the names in a directory, sorted.

@@ -14,11 +14,21 @@ type Record struct {
 	Ctime, Mtime        int64
 	Version, Aversion   int32
 	Creates             int32 // children ever created
+	Children            int32 // a Walk counts them; a Builder ignores this
 
 	// At most one of these is set, and none for a persistent node.
 	Session   proto.SessionID
 	TTLMs     int64
 	Container bool
+}
+
+// Stat returns what clients see of a node from a Walk.
+func (r *Record) Stat() proto.Stat {
+	return proto.Stat{
+		Czxid: r.Czxid, Mzxid: r.Mzxid, Pzxid: r.Pzxid, Ctime: r.Ctime, Mtime: r.Mtime,
+		Version: r.Version, Aversion: r.Aversion, Cversion: cversion(r.Creates, r.Children),
+		EphemeralOwner: r.Session, DataLength: int32(len(r.Data)), NumChildren: r.Children,
+	}
 }
 
 func (r *Record) lifetime() (life lifetime, owner int64) {
@@ -46,7 +56,7 @@ func NewBuilder(zxid proto.Zxid) *Builder {
 
 // AddSession adds an open session, with the password that ZooKeeper gave it.
 func (b *Builder) AddSession(id proto.SessionID, timeoutMs int32) {
-	b.loader.tree.sessions[id] = Session{timeoutMs, derivedPassword(id)}
+	b.loader.tree.putSession(id, Session{timeoutMs, derivedPassword(id)})
 }
 
 // AddNode adds a copy of a node. Nodes may come in any order.

@@ -11,13 +11,13 @@ func (t *Tree) Dump() string {
 	t.txnMu.Lock()
 	defer t.txnMu.Unlock()
 	var b strings.Builder
-	fmt.Fprintf(&b, "zxid %v, %d nodes, %d bytes, %d reapable, digest %016x, migrating=%t\n",
-		t.Zxid(), t.nodeCount, t.nodeBytes, t.reapable.expiring.Len()+t.reapable.unused.Len(), t.digest, t.migrating)
+	fmt.Fprintf(&b, "zxid %v, %d nodes, %d bytes, %d reapable, digest %016x, migrating=%t, %d random passwords, %d hoarders\n",
+		t.Zxid(), t.nodeCount, t.nodeBytes, t.reapable.expiring.Len()+t.reapable.unused.Len(), t.digest, t.migrating, t.randomPasswords, t.hoarders)
 	for id, s := range t.Sessions() {
-		fmt.Fprintf(&b, "session %v timeout=%d password=%x owns=%q\n", id, s.TimeoutMs, s.Password, t.ownedPaths(id))
+		fmt.Fprintf(&b, "session %v timeout=%d password=%x owns=%q\n", id, s.TimeoutMs, s.Password, t.OwnedPaths(id))
 	}
-	for n := t.find(t.key(root)); n != nil; n = t.successor(n) {
-		t.dumpNode(&b, n)
+	for w := t.Walk(); w.advance() != nil; {
+		t.dumpNode(&b, w.at)
 	}
 	return b.String()
 }

@@ -15,7 +15,7 @@ import (
 // setMigrating reports whether the request took a transaction.
 func (w *world) setMigrating() bool {
 	before := w.prepared
-	w.preparer.SetMigrating(&w.inFlight, before+1, w.nowMs)
+	w.preparer.SetMigrating(&w.inFlight, before+1, w.nowMs, true)
 	w.prepared = max(before, w.inFlight.Last)
 	return w.prepared > before
 }

@@ -139,7 +139,7 @@ func (l *Loader) loadSessions(r *proto.Reader) {
 	l.end, l.tree.migrating = proto.Zxid(r.Int64()), r.Bool()
 	for n := r.Int32(); n > 0 && r.Err() == nil; n-- {
 		id := proto.SessionID(r.Int64())
-		l.tree.sessions[id] = readSession(r)
+		l.tree.putSession(id, readSession(r))
 	}
 	for r.Len() > 0 {
 		zxid := proto.Zxid(r.Int64())

@@ -102,7 +102,10 @@ func (t *Tree) appendStat(dst []byte, n *node) []byte {
 	return proto.AppendStat(dst, &proto.Stat{
 		Czxid: n.czxid, Mzxid: n.mzxid, Pzxid: n.pzxid, Ctime: n.ctime, Mtime: n.mtime,
 		Version: n.version, Aversion: n.aversion,
-		Cversion:       2*n.creates - children, // creates plus deletes
+		Cversion:       cversion(n.creates, children),
 		EphemeralOwner: n.session(), DataLength: int32(len(t.visibleData(n))), NumChildren: children,
 	})
 }
+
+// cversion counts creates plus deletes.
+func cversion(creates, children int32) int32 { return 2*creates - children }

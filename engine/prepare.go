@@ -37,7 +37,7 @@ type Preparer struct {
 	pending  pendingNodes
 	sessions pendingSessions
 
-	migratingFrom proto.Zxid // the last transaction prepared to set the migration flag
+	migration flagChange // the last one prepared
 
 	// The transaction being prepared.
 	header proto.TxnHeader

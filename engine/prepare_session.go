@@ -81,7 +81,7 @@ func (p *Preparer) OpenSession(batch *proto.Batch, zxid proto.Zxid, nowMs int64,
 // the session's writes fail, so no ephemeral can be created behind its close.
 func (p *Preparer) closeSession(batch *proto.Batch) {
 	id := p.header.Session
-	candidates := p.tree.ownedPaths(id)
+	candidates := p.tree.OwnedPaths(id)
 	if positions := p.sessions.ephemerals[id]; positions != nil {
 		for _, position := range *positions {
 			if position >= p.pending.front && position < p.pending.back {

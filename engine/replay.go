@@ -40,7 +40,7 @@ func (l *Loader) replay(txn proto.Txn) error {
 	}
 	if s.header.Op == proto.OpCloseSession {
 		if exact {
-			s.addDeletes(slices.Values(t.ownedPaths(s.header.Session)))
+			s.addDeletes(slices.Values(t.OwnedPaths(s.header.Session)))
 		} else if recorded, ok := l.closes[s.header.Zxid]; ok {
 			s.addDeletes(recorded.All)
 		} else {

@@ -61,21 +61,36 @@ func (t *Tree) applySession(txn proto.Txn) error {
 	case proto.OpCreateSession:
 		r := proto.NewReader(txn.Body())
 		if r.Len() == sessionBytes {
-			t.sessions[h.Session] = readSession(&r)
+			t.putSession(h.Session, readSession(&r))
 		} else {
-			t.sessions[h.Session], t.migrating = Session{r.Int32(), derivedPassword(h.Session)}, true
+			t.putSession(h.Session, Session{r.Int32(), derivedPassword(h.Session)})
+			t.migrating = true
 		}
 		return r.Err()
 	case proto.OpCloseSession:
-		delete(t.sessions, h.Session)
+		t.dropSession(h.Session)
 		delete(t.ephemerals, h.Session)
 	}
 	return nil
 }
 
-// ownedPaths returns copies of the paths of a session's ephemeral nodes, sorted so that every server
-// deletes them in the same order.
-func (t *Tree) ownedPaths(id proto.SessionID) [][]byte {
+func (t *Tree) putSession(id proto.SessionID, s Session) {
+	t.dropSession(id)
+	if t.sessions[id] = s; !s.FitsZooKeeper(id) {
+		t.randomPasswords++
+	}
+}
+
+func (t *Tree) dropSession(id proto.SessionID) {
+	if s, open := t.sessions[id]; open && !s.FitsZooKeeper(id) {
+		t.randomPasswords--
+	}
+	delete(t.sessions, id)
+}
+
+// OwnedPaths returns copies of the paths of a session's ephemeral nodes, sorted so that every server
+// deletes them in the same order. Only the writer may call it.
+func (t *Tree) OwnedPaths(id proto.SessionID) [][]byte {
 	paths := make([][]byte, 0, len(t.ephemerals[id]))
 	for ref := range t.ephemerals[id] {
 		paths = append(paths, bytes.Clone(nodeAt(ref).path()))
@@ -93,7 +108,7 @@ func listedPaths(closeSession proto.Txn) proto.Strings {
 // The list in the transaction serves only replay over a fuzzy snapshot, which cannot know what the
 // session owned; if the list was left out for its size, a snapshot in progress gets the paths instead.
 func (t *Tree) expandClose(txn proto.Txn) {
-	paths := t.ownedPaths(t.txn.header.Session)
+	paths := t.OwnedPaths(t.txn.header.Session)
 	t.txn.addDeletes(slices.Values(paths))
 	if t.capture != nil && listedPaths(txn).Len() < len(paths) {
 		t.capture.recordClose(t.txn.header.Zxid, paths)

@@ -75,6 +75,8 @@ type Tree struct {
 	nodeBytes  int64 // paths and data
 	digest     uint64
 	migrating  bool
+	// randomPasswords counts the sessions that only Paddock can resume.
+	randomPasswords int
 
 	// The rest is the writer's alone.
 	memory      arena.Arena

@@ -29,6 +29,11 @@ func (h *TxnHeader) Append(dst []byte) []byte {
 //	any other       a Change
 type Txn []byte
 
+// NoOp returns a transaction that changes nothing, on either kind of server: an error of no session.
+func NoOp(zxid Zxid, timeMs int64) Txn {
+	return AppendInt32((&TxnHeader{Zxid: zxid, TimeMs: timeMs, Op: OpError}).Append(nil), SystemError)
+}
+
 // Header decodes the header.
 func (t Txn) Header() TxnHeader {
 	b := (*[TxnHeaderBytes]byte)(t)

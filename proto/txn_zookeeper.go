@@ -8,9 +8,20 @@ import (
 // A ZooKeeper server may follow a transaction with the digest of its tree: a version int32 and a
 // hash int64. It takes whatever follows the body for one, so Paddock's trailers must not reach it.
 const (
-	digestBytes   = 12
-	digestVersion = 2
+	digestBytes = 12
+	// ZooKeeperDigestVersion is that of every release with digests.
+	ZooKeeperDigestVersion = 2
 )
+
+// ZooKeeperDigest returns the digest in data, of which TxnFromZooKeeper made txn.
+func ZooKeeperDigest(data []byte, txn Txn) (digest uint64, ok bool) {
+	if len(data) <= len(txn) { // a closeSession without a body has grown, but by less than a digest
+		return 0, false
+	}
+	r := NewReader(data[len(data)-digestBytes:])
+	version := r.Int32()
+	return uint64(r.Int64()), version == ZooKeeperDigestVersion
+}
 
 // AppendForZooKeeper appends the transaction as a ZooKeeper server must receive it: without Paddock's
 // trailers, and with create for create2 in a multi, which releases before 3.8.2 cannot apply.
@@ -46,7 +57,7 @@ func TxnFromZooKeeper(data []byte) (Txn, error) {
 		r.Int32()
 	case OpCloseSession:
 		// A digest cannot be mistaken for a list: two paths do not fit in its twelve bytes.
-		if r.Len() == 0 || r.Len() == digestBytes && FrameLength(r.Rest()) == digestVersion {
+		if r.Len() == 0 || r.Len() == digestBytes && FrameLength(r.Rest()) == ZooKeeperDigestVersion {
 			return AppendStrings(data[:TxnHeaderBytes:TxnHeaderBytes], nil), nil
 		}
 		r.Strings()

@@ -230,7 +230,7 @@ func (f *follower) promise(p *proto.Packet) (err error) {
 	if f.paddock, f.history, err = parseLeaderInfo(p.Data); err != nil {
 		return unexpected(p)
 	}
-	if f.log.last > 0 && f.history == mixedHistory { // a name is never given up for none
+	if f.log.last > 0 && f.history == proto.MixedHistory { // a name is never given up for none
 		f.history = f.epochs.History
 	}
 	last, epoch := f.log.last, f.epochs.Current

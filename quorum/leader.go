@@ -173,8 +173,7 @@ func (l *leader) establish() {
 		l.enter(opening)
 		l.rounds.confirmedAt = l.now // true once the transaction below commits, and unused until then
 		batch, zxid := l.Next()
-		header := proto.TxnHeader{Zxid: zxid, Op: proto.OpError}
-		batch.Add((&proto.Change{Op: proto.OpError, Code: proto.SystemError}).Append(header.Append(nil)))
+		batch.Add(proto.NoOp(zxid, 0))
 	}
 }
 
@@ -201,7 +200,7 @@ func (l *leader) open() {
 		return
 	}
 	l.machine.Contact(l.rounds.confirmedAt)
-	if slices.ContainsFunc(l.learners, func(p *learner) bool { return !p.paddock }) {
+	if l.WithZooKeeper() {
 		l.machine.Migrate()
 	}
 	for _, d := range l.deferred {
@@ -259,10 +258,10 @@ func (l *leader) outranked(current proto.Epoch, last proto.Zxid) bool {
 // foreign reports whether a learner's data belongs to another history. Data that came from ZooKeeper
 // has no name, and can be of this history only if ZooKeeper has had a part in it.
 func (l *leader) foreign(h *hello) bool {
-	if !h.paddock || h.last == 0 || h.history == l.history || l.history == mixedHistory {
+	if !h.paddock || h.last == 0 || h.history == l.history || l.history == proto.MixedHistory {
 		return false
 	}
-	return h.history != mixedHistory || !l.machine.Migrating()
+	return h.history != proto.MixedHistory || !l.machine.Migrating()
 }
 
 // introduce takes in a learner's first packet.

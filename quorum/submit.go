@@ -1,6 +1,10 @@
 package quorum
 
-import "github.com/paddock-zk/paddock/proto"
+import (
+	"slices"
+
+	"github.com/paddock-zk/paddock/proto"
+)
 
 // These are for the Machine, between its Start and its Stop.
 
@@ -49,6 +53,14 @@ func (n *Node) Evict(server int64, session proto.SessionID) {
 	} else if p := n.role.(*leader).learnerWithID(server); p != nil && p.paddock && p.stage == upToDate {
 		p.link.Send(&proto.Packet{Type: proto.PacketMoved, Data: proto.AppendInt64(nil, session)})
 	}
+}
+
+// WithZooKeeper reports whether this server follows or leads a ZooKeeper server.
+func (n *Node) WithZooKeeper() bool {
+	if f, ok := n.role.(*follower); ok {
+		return !f.paddock
+	}
+	return slices.ContainsFunc(n.role.(*leader).learners, func(p *learner) bool { return !p.paddock })
 }
 
 // HeldBytes returns the size of the packets that are waiting for a copy to be installed.

@@ -30,9 +30,6 @@ const (
 	maxEpoch proto.Epoch = math.MaxInt32 - 1
 	// maxEpochLead is more elections than can fail unseen by a leader. Stray bytes must not use up the epochs.
 	maxEpochLead proto.Epoch = 1 << 16
-
-	// mixedHistory marks data that came from ZooKeeper, which does not name its histories.
-	mixedHistory uint64 = math.MaxUint64
 )
 
 // A hello is the data of FOLLOWERINFO and OBSERVERINFO.
@@ -83,7 +80,7 @@ func encodeLeaderInfo(history uint64) []byte {
 func parseLeaderInfo(data []byte) (paddock bool, history uint64, err error) {
 	r := proto.NewReader(data)
 	if r.Int32(); !hasExtension(&r) {
-		return false, mixedHistory, r.Err()
+		return false, proto.MixedHistory, r.Err()
 	}
 	history = uint64(r.Int64())
 	return true, history, r.Err()

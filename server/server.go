@@ -38,6 +38,9 @@ func Run(ctx context.Context, cfg *config.Config, logger *slog.Logger, ready fun
 	for _, warning := range cfg.Warnings {
 		logger.Warn("configuration", "warning", warning)
 	}
+	if err := CheckZooKeeperStopped(cfg.DataDir, cfg.DataLogDir); err != nil {
+		return fmt.Errorf("%w: %w", ErrDataDir, err)
+	}
 	paceCollector(ctx, logger)
 	s, err := Listen(cfg, claimProcessors(), logger)
 	if err != nil {
@@ -52,6 +55,7 @@ func StoreOptions(cfg *config.Config, logger *slog.Logger) store.Options {
 	return store.Options{
 		DataDir: cfg.DataDir, LogDir: cfg.DataLogDir, NoAutocreate: !cfg.AutocreateDataDir,
 		NoSync: !cfg.ForceSync, SnapshotBytes: cfg.SnapshotLogBytes, Member: cfg.Membership != nil, Logger: logger,
+		Import: cfg.Import, Now: time.Now(),
 		Retention: store.Retention{Snapshots: cfg.SnapRetainCount, KeepAll: !cfg.Purge},
 	}
 }
@@ -151,7 +155,7 @@ func (s *Server) serveRecovered(ctx context.Context, data *store.Store, recovere
 		return err
 	})
 	group.Go(func() error {
-		s.purgeWhenAsked(ctx, r)
+		s.serveScripts(ctx, r, data)
 		return nil
 	})
 	err := group.Wait()
@@ -202,5 +206,6 @@ func (s *Server) status() (admin.Status, bool) {
 		Stats: s.service.Stats(), Status: s.writer.lastStatus(), Connections: s.front.Connections(),
 		Zxid: zxid, Nodes: tree.NodeCount(),
 	}
+	status.Migrating, status.RandomPasswords = tree.Migration()
 	return status, status.Mode != ""
 }

@@ -15,6 +15,7 @@
 package snapshot
 
 import (
+	"bytes"
 	"encoding/binary"
 	"time"
 
@@ -57,3 +58,6 @@ func isSealed(record []byte) bool {
 	at := len(record) - checksumBytes
 	return binary.BigEndian.Uint64(record[at:]) == xxhash.Sum64(record[:at])
 }
+
+// IsSnapshot reports whether a file that begins with these bytes is a snapshot.
+func IsSnapshot(head []byte) bool { return bytes.HasPrefix(head, []byte(magic)) }

@@ -76,6 +76,9 @@ func (s *Store) claimFolders() (folders []string, next uint64, err error) {
 }
 
 func (s *Store) holdsSetAside() (bool, error) {
+	if g := s.predecessor.guard; g != nil && g.zxid > 0 {
+		return true, nil
+	}
 	for _, h := range s.opts.halves() {
 		names, err := s.fs.List(h.home())
 		if err != nil || slices.ContainsFunc(names, func(name string) bool { return strings.HasSuffix(name, setAsideSuffix) }) {

@@ -7,23 +7,16 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
-	"syscall"
-	"unicode"
-
-	"golang.org/x/text/encoding/charmap"
 
 	"github.com/paddock-zk/paddock/disk"
 )
 
 // claim creates and locks Paddock's folder in both directories, once it is sure that it may.
-func (s *Store) claim() error {
+func (s *Store) claim() (err error) {
 	halves := s.opts.halves()
 	for _, half := range halves {
 		if half.dir == "" {
 			return fmt.Errorf("%w: %s is not set", ErrMissing, half.key)
-		}
-		if err := s.refuseZooKeeperData(half.dir); err != nil {
-			return err
 		}
 		if !s.opts.NoAutocreate {
 			continue
@@ -40,7 +33,8 @@ func (s *Store) claim() error {
 			return err
 		}
 	}
-	return nil
+	s.predecessor, err = FindPredecessor(s.fs, s.opts)
+	return err
 }
 
 func (s *Store) lock(h half) error {
@@ -57,37 +51,10 @@ func (s *Store) lock(h half) error {
 	return nil
 }
 
-// refuseZooKeeperData fails if ZooKeeper, given the same directory, has stored anything.
-func (s *Store) refuseZooKeeperData(dir string) error {
-	// ZooKeeper reads zoo.cfg as Latin-1, so it garbles a path that is not ASCII. In a locale
-	// that cannot encode the result, Java then writes a question mark for each such character.
-	garbled, err := charmap.ISO8859_1.NewDecoder().String(dir)
-	if err != nil {
-		return err
-	}
-	questioned := strings.Map(func(r rune) rune {
-		if r > unicode.MaxASCII {
-			return '?'
-		}
-		return r
-	}, garbled)
-	for _, dir := range slices.Compact([]string{dir, garbled, questioned}) {
-		found, err := s.find(filepath.Join(dir, zooKeeperFolder), "snapshot.", "log.")
-		if err != nil {
-			return fmt.Errorf("cannot check for ZooKeeper's data: %w", err)
-		}
-		if found != "" {
-			return fmt.Errorf("%w: %s. Paddock cannot import it, and will not serve another tree in its place; "+
-				"use other directories, or move that version-2 folder away", ErrZooKeeperData, found)
-		}
-	}
-	return nil
-}
-
 // find returns the path of something in dir whose name has one of the prefixes, or "". dir need not exist.
 func (s *Store) find(dir string, prefixes ...string) (string, error) {
 	names, err := s.fs.List(dir)
-	if errors.Is(err, fs.ErrNotExist) || errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.ENAMETOOLONG) {
+	if disk.IsAbsent(err) {
 		return "", nil
 	}
 	for _, name := range names {

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"cmp"
 	"encoding/binary"
 	"errors"
 	"fmt"
@@ -9,35 +10,59 @@ import (
 	"path/filepath"
 
 	"github.com/paddock-zk/paddock/disk"
-	"github.com/paddock-zk/paddock/proto"
 	"github.com/paddock-zk/paddock/wal"
 )
 
-// identify returns the generation to recover, with all its folders and files in place.
-func (s *Store) identify() (*generation, error) {
+// identify returns the generation to recover, with all its folders and files in place, and what is to
+// be imported into it, if anything. The caller closes that, even after an error.
+func (s *Store) identify() (_ *generation, in *inheritance, _ error) {
 	g, err := s.matchHalves()
-	if s.opts.Member && (errors.Is(err, ErrMissing) || errors.Is(err, disk.ErrForeign)) {
+	if err == nil || isIncomplete(err) {
+		imports, refusal := s.predecessor.needsImport(g)
+		if imports {
+			if in, refusal = s.inherit(); refusal != nil {
+				return nil, nil, refusal
+			}
+		}
+		err = cmp.Or(refusal, err)
+	}
+	if s.opts.Member && isIncomplete(err) {
 		g, err = s.startBlank(err)
+	} else if err == nil && in == nil && g.manifest.starts == 0 {
+		s.opts.Logger.Info("no data found; starting with an empty tree", "dataDir", s.opts.DataDir, "dataLogDir", s.opts.LogDir)
 	}
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
+	return g, in, g.complete()
+}
+
+func isIncomplete(err error) bool {
+	return errors.Is(err, ErrMissing) || errors.Is(err, disk.ErrForeign)
+}
+
+// complete creates whatever a generation does not have yet.
+func (g *generation) complete() error {
 	isNew := g.manifest.starts == 0
 	if isNew {
 		// Even one that was just read is written: a killed process may have left it unsynced.
 		if err := g.writeManifest(); err != nil {
-			return nil, err
+			return err
 		}
 	}
 	// For a used directory this restores a deleted snapshot folder, and syncs the manifest's name
 	// and a log that was moved here.
 	if err := g.makeFolders(); err != nil || !isNew {
-		return g, err
+		return err
 	}
-	if err := g.writeEpochs(proto.Epochs{}); err != nil {
-		return nil, err
+	epochs, err := readText(g.fs, g.epochsPath(), parseEpochs) // there only if a first start was interrupted
+	if err != nil && !errors.Is(err, fs.ErrNotExist) {
+		return err
 	}
-	return g, wal.Create(g.walDir(), 0)
+	if err := g.writeEpochs(epochs); err != nil {
+		return err
+	}
+	return wal.Create(g.walDir(), 0)
 }
 
 // matchHalves reads the manifest and checks that the log belongs with it. It changes nothing.
@@ -101,7 +126,6 @@ func (s *Store) startNew() (*generation, error) {
 				ErrMissing, found, s.opts.manifestPath())
 		}
 	}
-	s.opts.Logger.Info("no data found; starting with an empty tree", "dataDir", s.opts.DataDir, "dataLogDir", s.opts.LogDir)
 	return s.chooseIdentity(1)
 }
 

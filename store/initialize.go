@@ -7,6 +7,7 @@ import (
 	"path/filepath"
 
 	"github.com/paddock-zk/paddock/disk"
+	"github.com/paddock-zk/paddock/store/zookeeper"
 )
 
 // ErrNotEmpty means that Initialize found data and was not told to set it aside.
@@ -14,7 +15,7 @@ var ErrNotEmpty = errors.New("data directory already exists")
 
 // dataFolders are those in which Paddock or ZooKeeper keeps this half.
 func (h half) dataFolders() []string {
-	return []string{h.home(), filepath.Join(h.dir, zooKeeperFolder)}
+	return []string{h.home(), filepath.Join(h.dir, zookeeper.Folder)}
 }
 
 // existingFolders returns those of dataFolders that exist.

@@ -15,6 +15,15 @@ import (
 // After ErrBadCopy the store is as it was. After any other error it must be closed, and the next
 // Open finds either the old state or the new.
 func (g *Stage) Install(epochs proto.Epochs, keepOld bool) (Recovered, error) {
+	recovered, err := g.install(epochs, keepOld)
+	if err == nil {
+		g.store.opts.Logger.Info("installed a copy from the leader",
+			"generation", g.next.manifest.generation, "zxid", recovered.Tree.Zxid())
+	}
+	return recovered, err
+}
+
+func (g *Stage) install(epochs proto.Epochs, keepOld bool) (Recovered, error) {
 	s, old := g.store, g.store.current.Load()
 	var recovered Recovered
 	err := g.do(func() (err error) {
@@ -36,8 +45,6 @@ func (g *Stage) Install(epochs proto.Epochs, keepOld bool) (Recovered, error) {
 		}
 		return Recovered{}, err
 	}
-	s.opts.Logger.Info("installed a copy from the leader",
-		"generation", g.next.manifest.generation, "zxid", recovered.Tree.Zxid())
 	return recovered, nil
 }
 

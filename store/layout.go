@@ -13,9 +13,8 @@ import (
 )
 
 const (
-	folder          = "paddock"
-	zooKeeperFolder = "version-2"
-	initializeName  = "initialize"
+	folder         = "paddock"
+	initializeName = "initialize"
 	// Each half has its own lock, so it does not matter whether two paths name one directory.
 	dataLock        = "data.lock"
 	logLock         = "log.lock"

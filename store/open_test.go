@@ -120,14 +120,6 @@ func TestMeddlingIsHarmlessOrRefused(t *testing.T) {
 		"ZooKeeper's epoch alone": {func(s *site) { s.put("data/version-2/acceptedEpoch", "0") }, nil, "recovered"},
 		"ZooKeeper's snapshot":    {func(s *site) { s.put("data/version-2/snapshot.0", "ZKSN") }, ErrZooKeeperData, "snapshot.0"},
 		"ZooKeeper's log":         {func(s *site) { s.put("log/version-2/log.1", "ZKLG") }, ErrZooKeeperData, "log.1"},
-		"ZooKeeper's garbled path": {func(s *site) {
-			s.put("donnÃ©es/version-2/log.1", "ZKLG")
-			s.opts = Options{DataDir: s.path("données")}
-		}, ErrZooKeeperData, "donnÃ©es"},
-		"ZooKeeper's path in the C locale": {func(s *site) {
-			s.put("donn??es/version-2/log.1", "ZKLG")
-			s.opts = Options{DataDir: s.path("données")}
-		}, ErrZooKeeperData, "donn??es"},
 	} {
 		t.Run(name, func(t *testing.T) {
 			s := newSite(t, 5)

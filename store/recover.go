@@ -39,9 +39,7 @@ func (g *generation) recover(onDamage func(error) error) (r recovery, err error)
 	}
 	// Even a damaged snapshot proves that the log was once durable through its end (D4).
 	if len(ends) > 0 && ends[len(ends)-1] > r.contents.Last {
-		return r, fmt.Errorf("%w: the log in %s ends at zxid %v, but had reached %s; "+
-			`restore a backup, or see "Errors" in docs/storage.md`,
-			disk.ErrCorrupt, g.walDir().Path, r.contents.Last, g.snapshotPath(ends[len(ends)-1]))
+		return r, g.shortLog(r.contents.Last, ends[len(ends)-1])
 	}
 	var loader *engine.Loader
 	if loader, r.base, r.damaged, err = g.loadNewest(ends, onDamage); err != nil {
@@ -53,6 +51,11 @@ func (g *generation) recover(onDamage func(error) error) (r recovery, err error)
 			"put the missing files back or restore a backup", ErrMissing, g.snapshotDir(), len(r.damaged), err)
 	}
 	return r, err
+}
+
+func (g *generation) shortLog(last, snapshotEnd proto.Zxid) error {
+	return fmt.Errorf("%w: the log in %s ends at zxid %v, but had reached %s; "+
+		`restore a backup, or see "Errors" in docs/storage.md`, disk.ErrCorrupt, g.walDir().Path, last, g.snapshotPath(snapshotEnd))
 }
 
 // fallBack is the usual answer to a damaged snapshot.
@@ -133,7 +136,7 @@ func (g *generation) replayBatch(loader *engine.Loader, base snapshot.Info, batc
 }
 
 func (g *generation) finishTree(loader *engine.Loader, base snapshot.Info) (*engine.Tree, error) {
-	loader.Spread = g.spread
+	loader.Spread = g.opts.spread
 	tree, err := loader.Finish()
 	if err != nil {
 		return nil, g.unfit(base, err)
@@ -142,9 +145,9 @@ func (g *generation) finishTree(loader *engine.Loader, base snapshot.Info) (*eng
 }
 
 // spread is an engine.Spread on the workers that load snapshots.
-func (g *generation) spread(jobs int, run func(job int)) {
+func (o *Options) spread(jobs int, run func(job int)) {
 	var workers errgroup.Group
-	workers.SetLimit(g.opts.LoadWorkers)
+	workers.SetLimit(o.LoadWorkers)
 	for job := range jobs {
 		workers.Go(func() error {
 			run(job)
@@ -177,10 +180,7 @@ func (s *Store) resume(g *generation, r *recovery) error {
 		s.opts.Logger.Warn("cutting an unfinished write off the end of the log",
 			"file", torn.Path, "offset", torn.Offset, "bytes", torn.Bytes, "lastZxid", r.contents.Last)
 	}
-	if err := g.openLog(r.contents); err != nil {
-		return err
-	}
-	return g.countStart()
+	return g.openLog(r.contents)
 }
 
 // setAside keeps a damaged snapshot for the operator, under a name that retention does not count.

@@ -16,6 +16,20 @@ func PurgeRequest(dataDir string, snapshots int) string {
 	return filepath.Join(dataDir, folder, purgePrefix+strconv.Itoa(snapshots))
 }
 
+// MigrationRequest is PurgeRequest for ending or reopening the migration from ZooKeeper. Whoever may write to
+// dataDir could replace the data, so that is the right to ask.
+func MigrationRequest(dataDir string, on bool) string {
+	if on {
+		return filepath.Join(dataDir, folder, "migration.reopen")
+	}
+	return filepath.Join(dataDir, folder, "migration.end")
+}
+
+// TakeMigrationRequest removes a MigrationRequest, and reports whether there was one.
+func (s *Store) TakeMigrationRequest(on bool) (bool, error) {
+	return disk.RemoveIfThere(s.fs, MigrationRequest(s.opts.DataDir, on))
+}
+
 // PurgeIfAsked serves each PurgeRequest and then removes it. No Snapshot or Install may be running.
 func (s *Store) PurgeIfAsked(now time.Time) error {
 	names, err := s.fs.List(s.opts.dataHalf().home())

@@ -27,10 +27,12 @@ import (
 	"math"
 	"runtime"
 	"sync/atomic"
+	"time"
 
 	"github.com/paddock-zk/paddock/disk"
 	"github.com/paddock-zk/paddock/engine"
 	"github.com/paddock-zk/paddock/proto"
+	"github.com/paddock-zk/paddock/store/zookeeper"
 	"github.com/paddock-zk/paddock/wal"
 )
 
@@ -38,7 +40,7 @@ import (
 var (
 	// ErrMissing means that a directory, a half of the data, or a part that recovery needs is absent or stale.
 	ErrMissing = errors.New("missing data")
-	// ErrZooKeeperData means that the directories hold ZooKeeper's snapshots or logs.
+	// ErrZooKeeperData means that the directories hold ZooKeeper's files, and that it is unclear whose data is current.
 	ErrZooKeeperData = errors.New("found ZooKeeper's data")
 )
 
@@ -58,10 +60,20 @@ type Options struct {
 	// Member makes a missing, foreign or stale half a reason to start blank rather than to stop (D7).
 	Member bool
 	Random io.Reader // the source of ids; crypto/rand if nil
+	Import zookeeper.Rules
+	Now    time.Time // dates what an import or a restore writes
 
 	SegmentBytes  int64 // the size of a log segment
 	SnapshotBytes int64 // the least log between snapshots
 	LoadWorkers   int   // goroutines that load a snapshot; 1 fixes the order of its sections
+}
+
+func (o *Options) fillDefaults() {
+	o.LogDir = cmp.Or(o.LogDir, o.DataDir)
+	o.Logger = cmp.Or(o.Logger, slog.New(slog.DiscardHandler))
+	o.SnapshotBytes = cmp.Or(o.SnapshotBytes, defaultSnapshotBytes)
+	o.LoadWorkers = cmp.Or(o.LoadWorkers, min(runtime.GOMAXPROCS(0), maxLoadWorkers))
+	o.Random = cmp.Or(o.Random, rand.Reader)
 }
 
 // Recovered is the state that a store held.
@@ -89,16 +101,14 @@ type Store struct {
 	current atomic.Pointer[generation]
 	hold    atomic.Int64 // the zxid above which retention keeps the log
 	stage   *Stage       // the unfinished one, if any
+
+	predecessor Predecessor
 }
 
-// Open locks the directories, initialises them if both are new, and recovers their state.
+// Open locks the directories, initialises them or imports ZooKeeper's files if both are new, and recovers their state.
 // A crash or error at any point leaves them fit for another Open.
 func Open(fs disk.FS, opts Options) (*Store, Recovered, error) {
-	opts.LogDir = cmp.Or(opts.LogDir, opts.DataDir)
-	opts.Logger = cmp.Or(opts.Logger, slog.New(slog.DiscardHandler))
-	opts.SnapshotBytes = cmp.Or(opts.SnapshotBytes, defaultSnapshotBytes)
-	opts.LoadWorkers = cmp.Or(opts.LoadWorkers, min(runtime.GOMAXPROCS(0), maxLoadWorkers))
-	opts.Random = cmp.Or(opts.Random, rand.Reader)
+	opts.fillDefaults()
 	s := &Store{fs: fs, opts: opts}
 	s.Hold(math.MaxInt64)
 	recovered, err := s.open()
@@ -112,7 +122,8 @@ func (s *Store) open() (Recovered, error) {
 	if err := s.claim(); err != nil {
 		return Recovered{}, err
 	}
-	g, err := s.identify()
+	g, in, err := s.identify()
+	defer in.close()
 	if err != nil {
 		return Recovered{}, err
 	}
@@ -121,7 +132,18 @@ func (s *Store) open() (Recovered, error) {
 	if err != nil {
 		return Recovered{}, err
 	}
-	if err = s.resume(g, &r); err == nil && s.opts.Member {
+	if err = s.resume(g, &r); err == nil && in != nil {
+		r.Tree.Close()
+		if r.Recovered, err = s.takeOver(in); err != nil {
+			return Recovered{}, err
+		}
+	} else if err == nil {
+		s.opts.Logger.Info("recovered", "zxid", r.contents.Last, "snapshot", r.base.End, "replayedBytes", -g.snapshotAt.Load())
+	}
+	if err == nil {
+		err = s.current.Load().countStart()
+	}
+	if err == nil && s.opts.Member {
 		if r.SetAside, err = s.holdsSetAside(); err == nil {
 			r.Initialize, err = s.takeInitialize()
 		}
@@ -130,7 +152,6 @@ func (s *Store) open() (Recovered, error) {
 		r.Tree.Close()
 		return Recovered{}, err
 	}
-	s.opts.Logger.Info("recovered", "zxid", r.contents.Last, "snapshot", r.base.End, "replayedBytes", -g.snapshotAt.Load())
 	return r.Recovered, nil
 }
 

@@ -16,6 +16,11 @@ func (d Dir) purged(start, needed proto.Zxid) error {
 	return fmt.Errorf("%w: %s starts after zxid %v, and is needed from %v", ErrPurged, d.Path, start, needed)
 }
 
+func (d Dir) newestMissing(recorded uint64) error {
+	return fmt.Errorf("%w: the newest log segment, %s, is missing; put it back, %s",
+		disk.ErrCorrupt, d.segmentPath(max(recorded, 1)), remedy)
+}
+
 // Contents is a log as it was found. Nothing is changed until it is passed to Open, so a start that
 // is refused leaves the evidence in place.
 type Contents struct {
@@ -42,8 +47,7 @@ func Scan(dir Dir) (*Contents, error) {
 		return nil, err
 	}
 	if len(segments) == 0 || segments[len(segments)-1] < newest {
-		return nil, fmt.Errorf("%w: the newest log segment, %s, is missing; put it back, %s",
-			disk.ErrCorrupt, dir.segmentPath(max(newest, 1)), remedy)
+		return nil, dir.newestMissing(newest)
 	}
 	c := &Contents{dir: dir, segments: segments, newest: newest}
 	for i := len(segments) - 1; len(c.end) == 0 || len(c.end[0].entries) == 0; i-- {

@@ -154,11 +154,12 @@ const remedy = `restore a backup, or see "Errors" in docs/storage.md`
 //	newest   a header that calls the bad entry durable  damage
 //	newest   anything else                              torn tail
 func (d Dir) read(index, next uint64, buf []byte) (segment, error) {
-	data, err := disk.ReadFile(d.FS, d.segmentPath(index), buf)
+	path := d.segmentPath(index)
+	data, err := disk.ReadFile(d.FS, path, buf)
 	if err != nil {
 		return segment{}, err
 	}
-	return d.judge(data, index, next, next != 0)
+	return d.judge(path, data, index, next, next != 0)
 }
 
 // readFront reads the first size bytes of the segment being written, which are whole entries.
@@ -172,10 +173,11 @@ func (d Dir) readFront(index uint64, size int64) (segment, error) {
 	if err := disk.ReadAt(f, path, data, 0); err != nil {
 		return segment{}, err
 	}
-	return d.judge(data, index, 0, true)
+	return d.judge(path, data, index, 0, true)
 }
 
-func (d Dir) judge(data []byte, index, next uint64, mustBeWhole bool) (segment, error) {
+// judge returns the entries before any damage too.
+func (d Dir) judge(path string, data []byte, index, next uint64, mustBeWhole bool) (segment, error) {
 	s, err := parseSegment(data, d.ID, index)
 	switch {
 	case err != nil:
@@ -188,9 +190,8 @@ func (d Dir) judge(data []byte, index, next uint64, mustBeWhole bool) (segment, 
 	if err == nil {
 		return s, nil
 	}
-	path := d.segmentPath(index)
 	if len(s.entries) > 0 {
-		return segment{}, fmt.Errorf("%s, byte %d, after zxid %v: %w", path, s.end, s.lastEntry().last(), err)
+		return s, fmt.Errorf("%s, byte %d, after zxid %v: %w", path, s.end, s.lastEntry().last(), err)
 	}
-	return segment{}, fmt.Errorf("%s, byte 0: %w", path, err)
+	return s, fmt.Errorf("%s, byte 0: %w", path, err)
 }

@@ -24,7 +24,7 @@ var scripts = map[string]struct {
 	usage string
 	run   func(control.Installation, []string) error
 }{
-	"zkServer.sh":               {"[--config DIR] {start|start-foreground|stop|version|restart|status|print-cmd} [FILE]", zkServer},
+	"zkServer.sh":               {"[--config DIR] {start|start-foreground|stop|version|restart|status|print-cmd|end-migration|reopen-migration} [FILE]", zkServer},
 	"zkServer-initialize.sh":    {"[--config DIR] [--configfile=FILE] [--myid=ID] [--force]", initialize},
 	"zkCleanup.sh":              {"[--config DIR] [DATADIR] -n COUNT, where COUNT is 3 or more snapshots to keep", cleanup},
 	"zookeeper-server-start.sh": {"[-daemon] zookeeper.properties", kafkaStart},
@@ -60,6 +60,8 @@ var verbs = map[string]func(control.Server) error{
 	"restart":          control.Server.Restart,
 	"status":           control.Server.Status,
 	"print-cmd":        control.Server.PrintCommand,
+	"end-migration":    control.Server.EndMigration,
+	"reopen-migration": control.Server.ReopenMigration,
 }
 
 func zkServer(in control.Installation, args []string) error {

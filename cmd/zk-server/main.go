@@ -26,7 +26,7 @@ ZooKeeper's main class is accepted and ignored, for scripts that look for it.
 
   --check      validate, show where each value came from, and start nothing
   -Dkey=value  a ZooKeeper system property, such as -Djute.maxbuffer=0x400000;
-               also read from JVMFLAGS, SERVER_JVMFLAGS, KAFKA_OPTS and JAVA_OPTS
+               also read from JVMFLAGS, SERVER_JVMFLAGS and the like
   --version    print the version
   --help       print this text
 

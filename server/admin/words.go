@@ -21,6 +21,9 @@ type Status struct {
 	Connections int
 	Zxid        proto.Zxid
 	Nodes       int64
+	// Migrating and RandomPasswords are those of engine.Tree.Migration.
+	Migrating       bool
+	RandomPasswords int
 }
 
 // Words answers four-letter words, in ZooKeeper's formats.
@@ -38,6 +41,8 @@ var zooKeeperWords = strings.Fields("conf cons crst dirs dump envi gtmk hash isr
 // Answer returns the reply to a word, or false if it is not one.
 func (w *Words) Answer(word string) (string, bool) {
 	switch {
+	case word == MigrationWord: // zkServer.sh needs it, so no whitelist turns it off
+		return w.migration(), true
 	case !slices.Contains(zooKeeperWords, word):
 		return "", false
 	case !w.Enabled(word):
@@ -50,10 +55,31 @@ func (w *Words) Answer(word string) (string, bool) {
 	return word + " is not implemented by this server.\n", true
 }
 
+const notServing = "This ZooKeeper instance is not currently serving requests\n"
+
+// MigrationWord is Paddock's own. Its answer begins with what MigrationLine returns.
+const MigrationWord = "migr"
+
+// MigrationLine names the state of the migration flag.
+func MigrationLine(on bool) string {
+	if on {
+		return "Migration: open (new sessions get ZooKeeper's passwords)\n"
+	}
+	return "Migration: closed (new sessions get random passwords)\n"
+}
+
+func (w *Words) migration() string {
+	s, serving := w.Status()
+	if !serving {
+		return notServing
+	}
+	return fmt.Sprintf("%sSessions that ZooKeeper could not resume: %d\n", MigrationLine(s.Migrating), s.RandomPasswords)
+}
+
 func (w *Words) srvr() string {
 	s, serving := w.Status()
 	if !serving {
-		return "This ZooKeeper instance is not currently serving requests\n"
+		return notServing
 	}
 	text := fmt.Sprintf("Zookeeper version: %s\nLatency min/avg/max: %d/%s/%d\nReceived: %d\nSent: %d\n"+
 		"Connections: %d\nOutstanding: %d\nZxid: %v\nMode: %s\nNode count: %d\n",

@@ -64,22 +64,27 @@ func addsProvider(_ *loader, s *setting) (bool, error) {
 	return s.value != "" && s.value != pkg+"DigestAuthenticationProvider" && s.value != pkg+"IPAuthenticationProvider", nil
 }
 
-// jaasToken matches a comment, a quoted string, a word or any other character.
-var jaasToken = regexp.MustCompile(`//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|[\w$.-]+|\S`)
-
 // hasServerLogin reports whether a JAAS file turns SASL on. One that Kafka or a client shares may well not.
 func hasServerLogin(l *loader, s *setting) (bool, error) {
 	if s.value == "" {
 		return false, nil
 	}
-	// Java also takes a file URL, and a second = that means "this file only".
-	text, err := readText(strings.TrimPrefix(strings.TrimPrefix(s.value, "="), "file:"))
-	if err != nil {
-		return false, fmt.Errorf("expected a JAAS file: %w", err)
-	}
 	section := "Server"
 	if renamed := l.chosen["sasl.serverconfig"]; renamed != nil {
 		section = renamed.value
+	}
+	return HasJAASSection(s.value, section)
+}
+
+// jaasToken matches a comment, a quoted string, a word or any other character.
+var jaasToken = regexp.MustCompile(`//.*|/\*(?s:.*?)\*/|"(?:\\.|[^"\\\n])*"|[\w$.-]+|\S`)
+
+// HasJAASSection reads the file that java.security.auth.login.config names.
+func HasJAASSection(property, section string) (bool, error) {
+	// Java also takes a file URL, and a second = that means "this file only".
+	text, err := readText(strings.TrimPrefix(strings.TrimPrefix(property, "="), "file:"))
+	if err != nil {
+		return false, fmt.Errorf("expected a JAAS file: %w", err)
 	}
 	previous := ""
 	for _, token := range jaasToken.FindAllString(text, -1) {

@@ -16,6 +16,7 @@ import (
 	"time"
 
 	"github.com/paddock-zk/paddock/proto"
+	"github.com/paddock-zk/paddock/store/zookeeper"
 )
 
 // Config is a server's settings, checked and with every default filled in.
@@ -52,6 +53,8 @@ type Config struct {
 	SnapRetainCount  int
 	Purge            bool
 	SnapshotLogBytes int64 // the least growth of the log between two snapshots
+
+	Import zookeeper.Rules // for reading what ZooKeeper has left in the directories
 
 	FsyncWarningThreshold time.Duration
 

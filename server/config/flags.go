@@ -9,7 +9,10 @@ import (
 const commandLine = "command line"
 
 // flagVariables hold JVM flags. A later one wins, as JVMFLAGS wins over SERVER_JVMFLAGS in zkServer.sh.
-var flagVariables = []string{"JAVA_OPTS", "KAFKA_OPTS", "SERVER_JVMFLAGS", "JVMFLAGS"}
+// The first two and the last are read by the JVM itself.
+var flagVariables = []string{
+	"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "JAVA_OPTS", "KAFKA_OPTS", "SERVER_JVMFLAGS", "JVMFLAGS", "_JAVA_OPTIONS",
+}
 
 var (
 	// A flag in a variable runs up to the next word that starts with a dash. Pairing quotes as a shell does would let

@@ -16,14 +16,16 @@ func TestPrecedence(t *testing.T) {
 		}
 		wantEqual(t, []int{c.MaxCnxns, len(c.Warnings)}, []int{want, want - 1})
 	}
-	for i, variable := range []string{"JAVA_OPTS", "KAFKA_OPTS", "SERVER_JVMFLAGS", "JVMFLAGS"} {
+	for i, variable := range []string{
+		"JAVA_TOOL_OPTIONS", "JDK_JAVA_OPTIONS", "JAVA_OPTS", "KAFKA_OPTS", "SERVER_JVMFLAGS", "JVMFLAGS", "_JAVA_OPTIONS",
+	} {
 		s.env[variable] = "-Dzookeeper.maxCnxns=" + strconv.Itoa(i+1)
 		check(i + 1)
 	}
-	s.args = []string{"-Dzookeeper.maxCnxns=5"}
-	check(5)
-	s.cfg += "maxCnxns=6"
-	check(6)
+	s.args = []string{"-Dzookeeper.maxCnxns=8"}
+	check(8)
+	s.cfg += "maxCnxns=9"
+	check(9)
 }
 
 func TestQuotingInVariables(t *testing.T) {

@@ -25,6 +25,13 @@ func appliedKeys() []*key {
 			parse: boolean(func(l *loader, on bool) { l.AutocreateDataDir = on }),
 			doc:   "Create those directories if they are missing"},
 
+		{name: "digest.enabled", forms: fileOrFlag, exact: true, def: "true",
+			parse: boolean(func(l *loader, on bool) { l.Import.SkipDigest = !on }),
+			doc:   "Refuse to import ZooKeeper's data if it differs from ZooKeeper's own digest"},
+		{name: "snapshot.trust.empty", forms: fileOrFlag, exact: true, def: "false",
+			parse: boolean(func(l *loader, on bool) { l.Import.TrustEmpty = on }),
+			doc:   "Import logs that have no snapshot and begin after the first epoch"},
+
 		{name: "clientPort", forms: inFile, parse: parseClientPort,
 			doc: "Required, unless the server line has it. 0 is any free port"},
 		{name: "clientPortAddress", forms: inFile, parse: parseClientHost,
@@ -55,7 +62,7 @@ func appliedKeys() []*key {
 			doc:   "The longest session timeout granted, in ms. -1 is 20 ticks"},
 
 		{name: "extendedTypesEnabled", forms: fileOrFlag, def: "false",
-			parse: boolean(func(l *loader, on bool) { l.ExtendedTypes = on }),
+			parse: boolean(func(l *loader, on bool) { l.ExtendedTypes, l.Import.ExtendedTypes = on, on }),
 			doc:   "Allow TTL nodes"},
 		{name: "enforceQuota", forms: fileOrFlag, exact: true, def: "false",
 			parse: boolean(func(l *loader, on bool) { l.EnforceQuota = on }),
@@ -165,7 +172,6 @@ func unbuiltKeys() []*key {
 		lacking(unbuilt, "reconfig", inFile, whenTrue, "reconfigEnabled"),
 		lacking(unbuilt, "a leader that turns clients away", fileOrFlag, unless("yes", "true"), "leaderServes"),
 		lacking(unbuilt, "followers that serve observers", inFile, unless("0"), "observerMasterPort"),
-		lacking(unbuilt, "ZooKeeper 3.5.3's TTL format", fileOrFlag, whenTrue, "emulate353TTLNodes"),
 	)
 }
 
@@ -181,8 +187,8 @@ func inertKeys() []*key {
 			maxConcurrentSnapSyncs maxConcurrentDiffSyncs leaderConnectDelayDuringRetryMs forceSnapshotSync
 			forward_learner_requests_to_commit_processor_disabled`),
 		tuning("ZooKeeper's storage", nil, `snapCount snapSizeLimitInKb preAllocSize txnLogSizeLimitInKb commitLogCount
-			snapshotSizeFactor snapshot.compression.method snapshot.trust.empty flushDelay maxBatchSize
-			maxWriteQueuePollTime digest.enabled closeSessionTxn.enabled serializeLastProcessedZxid.enabled`),
+			snapshotSizeFactor snapshot.compression.method flushDelay maxBatchSize
+			maxWriteQueuePollTime emulate353TTLNodes closeSessionTxn.enabled serializeLastProcessedZxid.enabled`),
 		tuning("ZooKeeper's threads, queues and caches", nil, `serverCnxnFactory clientPortListenBacklog nio.* netty.*
 			commitProcessor.* globalOutstandingLimit enableEagerACLCheck watchManagerName watcherClean* bitHashCacheSize
 			maxInProcessingDeadWatchers maxResponseCacheSize maxGetChildrenResponseCacheSize intBufferStartingSizeBytes

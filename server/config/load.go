@@ -44,6 +44,24 @@ func Directories(args []string, getenv func(string) string) (dataDir, dataLogDir
 	return l.DataDir, cmp.Or(l.DataLogDir, l.DataDir), errors.Join(l.errs...)
 }
 
+// ClientAddress is Directories for the client port. It needs myid only if that port is in the server line.
+func ClientAddress(args []string, getenv func(string) string) (string, error) {
+	l, err := read(args, getenv)
+	if err != nil {
+		return "", err
+	}
+	cfg, err := l.finish()
+	switch {
+	case err == nil:
+		return cfg.ClientAddress, nil
+	case l.client.Port == 0:
+		return "", err
+	case everyAddress(l.client.Host):
+		l.client.Host = ""
+	}
+	return l.client.String(), nil
+}
+
 func read(args []string, getenv func(string) string) (*loader, error) {
 	flags, operands, err := splitArguments(args)
 	if err != nil {

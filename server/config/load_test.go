@@ -5,6 +5,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"github.com/paddock-zk/paddock/store/zookeeper"
 )
 
 func TestDefault(t *testing.T) {
@@ -46,6 +48,8 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 			autopurge.purgeInterval=0
 			paddock.snapshotLogBytes=4096
 			fsync.warningthresholdms=8
+			digest.enabled=false
+			snapshot.trust.empty=true
 			initLimit=12
 			syncLimit=13
 			paddock.failoverTimeout=140
@@ -57,6 +61,7 @@ func TestEveryKeyReachesItsField(t *testing.T) {
 	const ms = time.Millisecond
 	wantEqual(t, values(c), Config{
 		DataDir: "/a", DataLogDir: "/b", ClientAddress: "[::1]:1", ServerID: 1,
+		Import:   zookeeper.Rules{ExtendedTypes: true, TrustEmpty: true, SkipDigest: true},
 		TickTime: 2 * ms, MinSessionTimeout: 3 * ms, MaxSessionTimeout: 4 * ms,
 		MaxClientCnxns: 5, MaxCnxns: 6, MaxBuffer: 4 << 20,
 		ClientTCPKeepAlive: true, ExtendedTypes: true, EnforceQuota: true, SkipACL: true,

@@ -78,6 +78,10 @@ func (r *Replica) prepare(from int64, moved bool, frames []byte) {
 			r.node.Sync(from)
 			continue
 		}
+		if req.Session == 0 && req.Op == opMigration {
+			r.prepareMigration(len(req.Body) > 0 && req.Body[0] != 0)
+			continue
+		}
 		batch, zxid := r.node.Next()
 		before := len(batch.Bytes)
 		switch {
@@ -132,14 +136,6 @@ func (r *Replica) Touch(from int64, touches []byte) {
 
 // Lost implements quorum.Machine.
 func (r *Replica) Lost(id int64) { r.leading.expiry.Disown(id) }
-
-// Migrate implements quorum.Machine.
-func (r *Replica) Migrate() {
-	batch, zxid := r.node.Next()
-	if r.leading.preparer.SetMigrating(batch, zxid, r.now.WallMs); batch.Last == zxid {
-		r.logger.Warn("a ZooKeeper server has joined, so new sessions get ZooKeeper's guessable passwords")
-	}
-}
 
 func (r *Replica) expireSessions(elapsed time.Duration) {
 	for _, id := range r.leading.expiry.Advance(elapsed) {

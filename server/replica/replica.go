@@ -9,7 +9,6 @@
 package replica
 
 import (
-	"encoding/binary"
 	"io"
 	"log/slog"
 	"time"
@@ -77,7 +76,7 @@ func New(recovered store.Recovered, opts Options, world World, now Instant) *Rep
 	r.storage = &storage{r: r, store: world.Store, workers: world.Workers}
 	var history [8]byte
 	r.fillRandom(history[:])
-	opts.Quorum.NewHistory = binary.BigEndian.Uint64(history[:])>>1 | 1 // neither zero nor all ones
+	opts.Quorum.NewHistory = proto.NewHistory(history)
 	r.node = quorum.NewNode(opts.Quorum, r.adopt(recovered), world.Network, r.storage, r, now.Monotonic)
 	r.node.Start()
 	return r
@@ -200,9 +199,6 @@ func (r *Replica) Stop() {
 
 // Digest implements quorum.Machine.
 func (r *Replica) Digest() uint64 { return r.tree.Digest() }
-
-// Migrating implements quorum.Machine.
-func (r *Replica) Migrating() bool { return r.tree.Migrating() }
 
 // Bytes implements quorum.Machine.
 func (r *Replica) Bytes() int64 { return r.tree.Bytes() }

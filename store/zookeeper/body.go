@@ -1,4 +1,4 @@
-// Package zookeeper reads and writes trees in ZooKeeper's own snapshot format.
+// Package zookeeper reads and writes ZooKeeper's own snapshots, logs and data directories.
 //
 // ZooKeeper copies its tree while transactions go on, and records nothing about when each node was
 // copied, so Paddock's exact replay cannot serve. The nodes go into an Image, where the transactions are
@@ -41,6 +41,11 @@ const (
 )
 
 func isTTLOwner(owner int64) bool { return owner > ttlOwner && owner <= ttlOwner+maxTTLMs }
+
+// isOldTTLOwner recognises the form of ZooKeeper 3.5.3, in an owner that is no open session.
+func isOldTTLOwner(owner int64) bool {
+	return owner > containerOwner && owner <= containerOwner+maxTTLMs
+}
 
 func storedOwner(r *engine.Record) int64 {
 	switch {

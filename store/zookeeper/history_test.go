@@ -32,7 +32,9 @@ func newHistory(t testing.TB, seed uint64) *history {
 	h := &history{TB: t, Rand: rand.New(rand.NewPCG(seed, 0)), tree: engine.New(), who: auth.Decode(nil)}
 	t.Cleanup(h.tree.Close)
 	h.preparer = engine.NewPreparer(h.tree, engine.Rules{Auth: auth, ExtendedTypes: true, MaxTxnBytes: 1 << 20})
-	h.commit(h.preparer.SetMigrating)
+	h.commit(func(batch *proto.Batch, zxid proto.Zxid, nowMs int64) {
+		h.preparer.SetMigrating(batch, zxid, nowMs, true)
+	})
 	for i := range h.sessions {
 		h.open(i)
 	}

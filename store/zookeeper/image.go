@@ -47,6 +47,25 @@ func newImage(extendedTypes bool) *Image {
 	}
 }
 
+// freshImage is the tree with which ZooKeeper begins.
+func freshImage(extendedTypes bool) *Image {
+	im := newImage(extendedTypes)
+	for _, path := range []string{rootPath, "/zookeeper", "/zookeeper/quota"} {
+		im.add(path, &node{data: []byte{}, acl: im.internACL(proto.OpenACL)})
+	}
+	return im
+}
+
+// newestChange returns the highest zxid in any node. That of /zookeeper/config is set without a transaction.
+func (im *Image) newestChange() (newest proto.Zxid) {
+	for path, n := range im.nodes {
+		if path != "/zookeeper/config" {
+			newest = max(newest, n.mzxid, n.pzxid)
+		}
+	}
+	return newest
+}
+
 func (im *Image) internACL(acl proto.ACL) aclIndex {
 	index, ok := im.aclIndexes[string(acl)]
 	if !ok {
@@ -119,9 +138,16 @@ func (im *Image) build(builder *engine.Builder, zxid proto.Zxid) error {
 		if _, open := im.sessions[id]; open {
 			continue
 		}
-		if isTTLOwner(int64(id)) && len(im.owned[id]) > 0 {
+		oldTTL := isOldTTLOwner(int64(id))
+		if (oldTTL || isTTLOwner(int64(id))) && len(im.owned[id]) > 0 && !im.extendedTypes {
 			return fmt.Errorf("node %q has a TTL; set extendedTypesEnabled=true, as on the server that made it",
 				slices.Min(slices.Collect(maps.Keys(im.owned[id]))))
+		}
+		if oldTTL {
+			for path := range im.owned[id] {
+				im.nodes[path].owner = ttlOwner + int64(id) - containerOwner
+			}
+			continue
 		}
 		im.closeSession(id, zxid)
 	}

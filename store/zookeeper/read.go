@@ -44,13 +44,17 @@ func (d *decoder) take(n int) []byte {
 	if d.err != nil {
 		return nil
 	}
-	d.scratch = slices.Grow(d.scratch[:0], n+1)[:n] // never nil, which would mean null
-	read, err := io.ReadFull(d.source, d.scratch)
-	if d.offset += int64(read); errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
-	}
-	if d.err = err; err != nil {
-		return nil
+	d.scratch = slices.Grow(d.scratch[:0], 1) // never nil, which would mean null
+	for have := 0; have < n; have = len(d.scratch) {
+		step := min(n-have, windowBytes) // a damaged length costs no more memory than there are bytes
+		d.scratch = slices.Grow(d.scratch, step)[:have+step]
+		read, err := io.ReadFull(d.source, d.scratch[have:])
+		if d.offset += int64(read); errors.Is(err, io.EOF) {
+			err = io.ErrUnexpectedEOF
+		}
+		if d.err = err; err != nil {
+			return nil
+		}
 	}
 	return d.scratch
 }

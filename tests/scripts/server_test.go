@@ -25,7 +25,13 @@ func TestTheLifeOfAStandaloneServer(t *testing.T) {
 	s.zkServer("stop").Expect(0, "no zookeeper to stop (could not find file "+s.pidFile()+")\n")
 
 	first := s.start()
-	s.zkServer("status").Expect(0, found+"Mode: standalone\n")
+	status := found + "Migration: closed (new sessions get random passwords)\n" +
+		"Sessions that ZooKeeper could not resume: 0\nMode: standalone\n"
+	s.zkServer("status").Expect(0, status)
+	original := rig.ReadFile(t, s.ConfigPath)
+	rig.WriteFile(t, s.ConfigPath, original+"syncLimit=never\n") // which has no bearing on where to ask
+	s.zkServer("status").Expect(0, status)
+	rig.WriteFile(t, s.ConfigPath, original)
 	s.zkServer("start").Expect(1, fmt.Sprintf("already running as process %d.\n", first.Pid))
 	s.zkCli("create /kept value").Expect(0)
 

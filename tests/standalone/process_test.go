@@ -1,8 +1,6 @@
 package standalone
 
 import (
-	"os"
-	"path/filepath"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -28,22 +26,6 @@ func TestASecondServerOnTheSameDirectoryStops(t *testing.T) {
 	wantServed(t, dial(t, first.Addr))
 }
 
-func TestZooKeepersDataStopsTheStart(t *testing.T) {
-	p := rig.Configure(t, "")
-	theirs := filepath.Join(p.DataDir, "version-2", "log.1")
-	must(t, os.MkdirAll(filepath.Dir(theirs), 0o700))
-	must(t, os.WriteFile(theirs, []byte("ZKLG"), 0o600))
-	wantExit(t, p.Restart(), exitDataDir)
-	awaitLine(t, p, "found ZooKeeper's data", theirs)
-	if entries, err := os.ReadDir(p.DataDir); err != nil || len(entries) != 1 {
-		t.Errorf("the directory now holds %v: %v", entries, err)
-	}
-	must(t, os.Remove(theirs))
-	must(t, p.Restart())
-}
-
-// stopUnderLoad stops a server that has idle, paused and busy connections, and returns how many writes to
-// /n it had acknowledged. A stop that waited for any of those clients would take its session timeout.
 func stopUnderLoad(t *testing.T, addr string, stop func() error) int32 {
 	t.Helper()
 	const timeout = 40 * time.Second

@@ -4,7 +4,6 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
-	"os"
 
 	"github.com/paddock-zk/paddock/store"
 )
@@ -25,24 +24,16 @@ func (s Server) Cleanup(dir string, snapshots int) error {
 		return fmt.Errorf("%s is not the dataDir of %s, which is %s; --config chooses another server", dir, s.ConfigPath, dataDir)
 	}
 	request := store.PurgeRequest(dataDir, snapshots)
-	// With O_EXCL, a cron job that runs as root follows no link that the server's user has left.
-	switch file, err := os.OpenFile(request, os.O_CREATE|os.O_EXCL, 0o600); {
-	case err == nil:
-		file.Close()
-	case errors.Is(err, fs.ErrNotExist):
+	if err := leaveRequest(request); errors.Is(err, fs.ErrNotExist) {
 		return fmt.Errorf("dataDir %s holds no data of Paddock's, and ZooKeeper's files are never purged", dataDir)
-	case !errors.Is(err, fs.ErrExist):
+	} else if err != nil {
 		return fmt.Errorf("cannot ask the server to purge: %w", err)
 	}
 	if _, err := askServer(host, port); err != nil {
 		fmt.Fprintf(s.Stdout, "The server does not answer (%v). It will purge when it next runs.\n", err)
 		return nil
 	}
-	served := await(func() bool {
-		_, err := os.Stat(request)
-		return errors.Is(err, fs.ErrNotExist)
-	})
-	if !served {
+	if !await(func() bool { return wasTaken(request) }) {
 		return fmt.Errorf("the server has not purged after %v; look at its log. The request stands: %s", patience, request)
 	}
 	fmt.Fprintf(s.Stdout, "Purged all but the newest %d snapshots and the log that is still needed.\n", snapshots)

@@ -25,6 +25,9 @@ func (s Server) Status() error {
 	fmt.Fprintf(s.Stdout, "Client port found: %s. Client address: %s. Client SSL: false.\n", port, host)
 	answer, err := askServer(host, port)
 	mode := modeLine.FindString(answer)
+	if state, _ := askMigration(host, port); mode != "" { // the mode stays the last line, where scripts look for it
+		fmt.Fprint(s.Stdout, state)
+	}
 	fmt.Fprintln(s.Stdout, cmp.Or(mode, "Error contacting service. It is probably not running."))
 	if mode != "" {
 		return nil
@@ -34,11 +37,11 @@ func (s Server) Status() error {
 }
 
 func (s Server) clientAddress() (host, port string, err error) {
-	cfg, err := config.Load([]string{s.ConfigPath}, os.Getenv)
+	address, err := config.ClientAddress([]string{s.ConfigPath}, os.Getenv)
 	if err != nil {
 		return "", "", err
 	}
-	host, port, err = net.SplitHostPort(cfg.ClientAddress)
+	host, port, err = net.SplitHostPort(address)
 	return cmp.Or(host, "localhost"), port, err
 }
 

@@ -7,6 +7,8 @@ import (
 	"os"
 	"syscall"
 	"time"
+
+	"github.com/paddock-zk/paddock/server/config"
 )
 
 const (
@@ -86,7 +88,7 @@ func await(holds func() bool) bool {
 
 // Restart stops the server and starts it again. It leaves it running if the configuration could not start another.
 func (s Server) Restart() error {
-	if _, _, err := s.clientAddress(); err != nil {
+	if _, err := config.Load([]string{s.ConfigPath}, os.Getenv); err != nil {
 		return fmt.Errorf("nothing was stopped, because the server could not start again: %w", err)
 	}
 	if err := s.Stop(); err != nil {

@@ -10,6 +10,7 @@ import (
 
 	"github.com/paddock-zk/paddock/net/client"
 	"github.com/paddock-zk/paddock/proto"
+	"github.com/paddock-zk/paddock/tools/terminal"
 )
 
 const (
@@ -37,7 +38,7 @@ func (sh *shell) complete(ctx context.Context, typed string) string {
 		choices = sh.childrenOf(ctx, path.Clean(dir))
 	}
 	choices = slices.DeleteFunc(choices, func(name string) bool {
-		return !strings.HasPrefix(name, stem) || escape(name) != name // the editor prints its line as it is
+		return !strings.HasPrefix(name, stem) || terminal.Escape(name) != name // the editor prints its line as it is
 	})
 	if len(choices) == 0 {
 		return typed

@@ -11,6 +11,8 @@ import (
 	"time"
 
 	"golang.org/x/term"
+
+	"github.com/paddock-zk/paddock/tools/terminal"
 )
 
 const (
@@ -24,8 +26,8 @@ type object = map[string]any
 // A stray byte in an ACL or in the history must not cost the whole result. Data is never affected: it has base64.
 var jsonOptions = json.JoinOptions(json.Deterministic(true), jsontext.AllowInvalidUTF8(true))
 
-// terminal returns the stream as a file if it is a terminal, and else nil.
-func terminal(stream any) *os.File {
+// terminalOf returns the stream as a file if it is a terminal, and else nil.
+func terminalOf(stream any) *os.File {
 	if file, ok := stream.(*os.File); ok && term.IsTerminal(int(file.Fd())) {
 		return file
 	}
@@ -59,7 +61,7 @@ func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
 
 func newConsole(stdout, stderr io.Writer, json bool) *console {
 	c := &console{stdout: stdout, stderr: stderr, json: json}
-	shared := terminal(stdout) != nil
+	shared := terminalOf(stdout) != nil
 	c.results = bufio.NewWriterSize(writerFunc(func(p []byte) (int, error) {
 		if shared {
 			c.eraseProgress()
@@ -92,7 +94,7 @@ func (c *console) end() error {
 func (c *console) notify(to io.Writer, text string) {
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	switch text = escape(text); {
+	switch text = terminal.Escape(text); {
 	case c.muted:
 	case c.busy:
 		c.held = append(c.held, notice{to, text})
@@ -106,7 +108,7 @@ func (c *console) notify(to io.Writer, text string) {
 // print writes lines of a result.
 func (c *console) print(lines ...string) (err error) {
 	for _, line := range lines {
-		_, _ = c.results.WriteString(escape(line)) // the writer keeps its first error
+		_, _ = c.results.WriteString(terminal.Escape(line)) // the writer keeps its first error
 		err = c.results.WriteByte('\n')
 	}
 	return err
@@ -124,13 +126,13 @@ func (c *console) printJSON(value any) error {
 func (c *console) note(text string) {
 	_ = c.results.Flush() // end reports it
 	c.eraseProgress()
-	fmt.Fprintln(c.stderr, escape(text))
+	fmt.Fprintln(c.stderr, terminal.Escape(text))
 }
 
 // progress returns a function that counts nodes, and shows the count on a terminal once the job proves slow.
 // It must be called between lines of a result.
 func (c *console) progress(verb string) func(int) {
-	if terminal(c.stderr) == nil {
+	if terminalOf(c.stderr) == nil {
 		return func(int) {}
 	}
 	start, count := time.Now(), 0

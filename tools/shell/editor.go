@@ -14,6 +14,7 @@ import (
 	"golang.org/x/term"
 
 	"github.com/paddock-zk/paddock/net/client"
+	"github.com/paddock-zk/paddock/tools/terminal"
 )
 
 // longestLine is where term.Terminal starts to drop keys without a word.
@@ -32,7 +33,7 @@ type editor struct {
 
 // Interactive reports whether a run with these options prompts a person. It then takes SIGINT for itself.
 func (o Options) Interactive() bool {
-	return len(o.Command) == 0 && terminal(o.Stdin) != nil && terminal(o.Stdout) != nil
+	return len(o.Command) == 0 && terminalOf(o.Stdin) != nil && terminalOf(o.Stdout) != nil
 }
 
 func interruptible(ctx context.Context) (context.Context, func()) {
@@ -40,7 +41,7 @@ func interruptible(ctx context.Context) (context.Context, func()) {
 }
 
 func (sh *shell) converse(ctx context.Context) {
-	in := terminal(sh.Stdin)
+	in := terminalOf(sh.Stdin)
 	cooked, err := term.GetState(int(in.Fd()))
 	if err != nil {
 		sh.fail(err)
@@ -120,7 +121,7 @@ func (e *editor) showState(state client.State) {
 }
 
 func (e *editor) setPromptLocked(state client.State) {
-	e.SetPrompt(escape(fmt.Sprintf("[zk: %s(%s) %d] ", e.servers, stateNames[state].prompt, e.number)))
+	e.SetPrompt(terminal.Escape(fmt.Sprintf("[zk: %s(%s) %d] ", e.servers, stateNames[state].prompt, e.number)))
 }
 
 func (e *editor) cook() { _ = term.Restore(int(e.in.Fd()), e.cooked) }

@@ -3,9 +3,9 @@ package shell
 import (
 	"cmp"
 	"fmt"
-	"os"
-	"regexp"
 	"strings"
+
+	"github.com/paddock-zk/paddock/server/config"
 )
 
 // flagVariables are those whose -D flags reach Java's zkCli, weakest first. The JVM itself reads three of them.
@@ -55,26 +55,14 @@ func checkJavaSettings(getenv func(string) string, fileName string) error {
 		return nil
 	}
 	const advice = "To connect without it, add -Dzookeeper.sasl.client=false to CLIENT_JVMFLAGS"
-	text, err := os.ReadFile(strings.TrimPrefix(strings.TrimPrefix(jaas.value, "="), "file:"))
+	// A file that only a server uses has no such section.
+	section := cmp.Or(settings["zookeeper.sasl.clientconfig"].value, "Client")
+	asks, err := config.HasJAASSection(jaas.value, section)
 	if err != nil {
 		return fmt.Errorf("%s names a JAAS file that may ask for SASL, which zk-cli lacks: %w\n%s", jaas.origin, err, advice)
 	}
-	// A file that only a server uses has no such section.
-	section := cmp.Or(settings["zookeeper.sasl.clientconfig"].value, "Client")
-	if hasSection(string(text), section) {
+	if asks {
 		return fmt.Errorf("%s names a JAAS file with the section %s, but zk-cli has no SASL\n%s", jaas.origin, section, advice)
 	}
 	return nil
-}
-
-// jaasNoise matches a comment or an option's quoted value, either of which may hold anything.
-var jaasNoise = regexp.MustCompile(`//.*|/\*(?s:.*?)\*/|=\s*"(?:\\.|[^"\\\n])*"`)
-
-func hasSection(jaas, name string) bool {
-	for entry := range strings.SplitSeq(jaasNoise.ReplaceAllString(jaas, " "), ";") {
-		if head, _, opens := strings.Cut(entry, "{"); opens && strings.Trim(head, blanks+`"`) == name {
-			return true
-		}
-	}
-	return false
 }

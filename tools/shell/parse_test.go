@@ -1,11 +1,9 @@
 package shell
 
 import (
-	"encoding/json"
 	"slices"
 	"strings"
 	"testing"
-	"unicode/utf8"
 
 	"github.com/paddock-zk/paddock/proto"
 	"github.com/paddock-zk/paddock/tools/shell/subtree"
@@ -78,24 +76,6 @@ func FuzzACL(f *testing.F) {
 			if !ok || strings.Trim(letters, g.Perms) != "" || strings.Trim(g.Perms, letters) != "" {
 				t.Fatalf("%q became %q", entries[i], g)
 			}
-		}
-	})
-}
-
-// FuzzEscape checks that nothing unsafe is left, and that escaped JSON keeps its meaning.
-func FuzzEscape(f *testing.F) {
-	f.Add("plain\tü\r\n")
-	f.Add("\x1b[2J\r\u009b\u202e\x7f")
-	f.Add("\xff\xc2")
-	f.Fuzz(func(t *testing.T, text string) {
-		safe := strings.ReplaceAll(escape(text), "\r\n", "\n")
-		if !utf8.ValidString(safe) || strings.ContainsFunc(safe, unsafe) {
-			t.Fatalf("got %q", safe)
-		}
-		encoded, _ := json.Marshal(text)
-		var decoded string
-		if err := json.Unmarshal([]byte(escape(string(encoded))), &decoded); err != nil || utf8.ValidString(text) && decoded != text {
-			t.Fatalf("JSON gives %q, %v", decoded, err)
 		}
 	})
 }

@@ -13,6 +13,7 @@ import (
 	"github.com/paddock-zk/paddock/net/client"
 	"github.com/paddock-zk/paddock/proto"
 	"github.com/paddock-zk/paddock/tools/shell/subtree"
+	"github.com/paddock-zk/paddock/tools/terminal"
 )
 
 // await waits for a call whose reply says nothing more than that it succeeded.
@@ -104,7 +105,7 @@ func get(in *invocation) error {
 		return err
 	}
 	exact := form == "o" && in.options["o"] == "-"
-	if exact && (terminal(in.Stdout) != nil || in.has("s")) {
+	if exact && (terminalOf(in.Stdout) != nil || in.has("s")) {
 		return errors.New("get -o - writes raw bytes and nothing else: redirect it from the terminal, and leave out -s")
 	}
 	data, node, err := in.readNode(in.words[0], in.session.Read(proto.OpGetData, in.words[0], in.watch()))
@@ -131,7 +132,7 @@ func get(in *invocation) error {
 		return in.report(node, strings.TrimSuffix(hex.Dump(data), "\n"))
 	}
 	text := string(data)
-	if !in.json && escape(text) != text {
+	if !in.json && terminal.Escape(text) != text {
 		defer in.console.note("Bytes that are not text are shown as escapes. get -o, -b and -x give them exactly.")
 	}
 	return in.report(node, text)

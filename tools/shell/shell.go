@@ -94,7 +94,7 @@ func Run(ctx context.Context, o Options) int {
 // whileRead calls end once the reader of a pipe has left, as head does. Death by SIGPIPE would leave the session and
 // its ephemeral nodes behind.
 func (sh *shell) whileRead(out io.Writer, end func()) io.Writer {
-	if terminal(out) != nil {
+	if terminalOf(out) != nil {
 		return out
 	}
 	return writerFunc(func(p []byte) (int, error) {

@@ -7,6 +7,7 @@ import (
 	"math"
 
 	"github.com/paddock-zk/paddock/tools/shell/subtree"
+	"github.com/paddock-zk/paddock/tools/terminal"
 )
 
 const defaultDeleteBatch = 1000
@@ -57,7 +58,7 @@ func export(in *invocation) error {
 		// Export writes whole lines, and escaped JSON is the same JSON.
 		safe := writerFunc(func(p []byte) (int, error) {
 			progress(1)
-			_, err := io.WriteString(out, escape(string(p)))
+			_, err := io.WriteString(out, terminal.Escape(string(p)))
 			return len(p), err
 		})
 		return subtree.Export(safe, root, read)

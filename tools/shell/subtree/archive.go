@@ -35,6 +35,9 @@ var typeNames = []string{
 	proto.ModePersistent: "", proto.ModeEphemeral: "ephemeral", proto.ModeContainer: "container", proto.ModeTTL: "ttl",
 }
 
+// TypeName names a kind of node as an archive does. A persistent one has no name.
+func TypeName(mode proto.CreateMode) string { return typeNames[mode] }
+
 // Export writes an archive of the subtree that lay at root. One that fails is not valid JSON, so it cannot be
 // taken for complete.
 func Export(out io.Writer, root string, source Source) error {

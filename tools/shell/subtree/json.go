@@ -29,6 +29,8 @@ type Grant struct {
 	Perms  string `json:"perms"` // letters of "cdrwa"
 }
 
+func (g Grant) String() string { return g.Scheme + ":" + g.ID + ":" + g.Perms }
+
 const permLetters = "cdrwa"
 
 var permBits = [len(permLetters)]proto.Perm{

@@ -1,0 +1,202 @@
+package zookeeper
+
+import (
+	"errors"
+	"fmt"
+	"math"
+	"slices"
+
+	"github.com/paddock-zk/paddock/disk"
+	"github.com/paddock-zk/paddock/engine"
+	"github.com/paddock-zk/paddock/proto"
+)
+
+// Rules decide what ZooKeeper's files mean. Most are its own settings.
+type Rules struct {
+	ExtendedTypes bool // extendedTypesEnabled
+	TrustEmpty    bool // snapshot.trust.empty
+	SkipDigest    bool // digest.enabled=false
+	// Lone takes a snapshot as it is, although the log that would make it exact is not there.
+	Lone bool
+}
+
+// errReached ends the reading of a log.
+var errReached = errors.New("the zxid has been reached")
+
+// Tree returns the tree after the last transaction that is not above at. It is stricter than ZooKeeper: it
+// refuses a gap, damage that hides transactions, and a result that differs from the last digest.
+func (d *Dir) Tree(at proto.Zxid, rules Rules) (*engine.Tree, error) {
+	r := &recovery{Dir: d, Rules: rules, at: at}
+	if err := r.loadBase(); err != nil {
+		return nil, err
+	}
+	if err := r.replayLogs(); err != nil && !errors.Is(err, errReached) {
+		return nil, err
+	}
+	if err := r.check(); err != nil {
+		return nil, err
+	}
+	nodes := int64(len(r.image.nodes))
+	tree, err := r.image.Tree(r.last)
+	if err != nil {
+		return nil, fmt.Errorf("%s: %w", r.base.Path, err)
+	}
+	if lost := nodes - tree.NodeCount(); lost > 0 {
+		d.Logger.Warn("leaving out nodes without a parent or a session, which ZooKeeper would drop too", "nodes", lost)
+	}
+	return tree, nil
+}
+
+type recovery struct {
+	*Dir
+	Rules
+	at proto.Zxid
+
+	base    File
+	image   *Image
+	exactAt proto.Zxid // the image holds changes up to here
+	last    proto.Zxid
+	passed  []passedOver // newer snapshots whose zxid the replay has yet to meet
+
+	digest     uint64
+	digestZxid proto.Zxid
+	digestFile string
+}
+
+type passedOver struct {
+	File
+	cause error
+}
+
+// loadBase loads the newest snapshot that is intact and ends no later than r.at.
+func (r *recovery) loadBase() error {
+	candidates := slices.DeleteFunc(slices.Clone(r.Snapshots), func(f File) bool { return f.Zxid > r.at })
+	for i, f := range slices.Backward(candidates) {
+		im, t, err := readSnapshot(r.FS, f.Path, r.ExtendedTypes)
+		switch {
+		case errors.Is(err, errUnfinished):
+			r.noteUnfinished(f)
+		case errors.Is(err, disk.ErrCorrupt):
+			r.Logger.Error("a snapshot is damaged; trying an older one with more of the log", "error", err)
+		case err != nil:
+			return err
+		}
+		if err != nil {
+			r.passed = append(r.passed, passedOver{f, err})
+			continue
+		}
+		end := max(f.Zxid, t.end, im.newestChange())
+		// Without a trailer, all that is known is that it ended before the next one began.
+		unsure := t.end == 0 && r.at != math.MaxInt64 && i == len(candidates)-1 && i > 0
+		if end <= r.at && !unsure {
+			r.base, r.image, r.exactAt, r.last = f, im, end, f.Zxid
+			r.digest, r.digestZxid, r.digestFile = t.digest, t.digestZxid, f.Path
+			return nil
+		}
+	}
+	return r.beginEmpty()
+}
+
+// beginEmpty serves ZooKeeper 3.4, which takes no snapshot until its log has grown.
+func (r *recovery) beginEmpty() error {
+	switch {
+	case r.BeginsEmpty(r.TrustEmpty):
+	case len(r.passed) > 0 && (len(r.Logs) > 0 || len(r.Snapshots) > 1 || r.Snapshots[0].Zxid > 0):
+		return fmt.Errorf("%w: no snapshot can be used: %w", disk.ErrCorrupt, r.passed[0].cause)
+	case len(r.passed) > 0: // ZooKeeper died in its very first start
+		r.passed = nil
+	case len(r.Snapshots) > 0:
+		return fmt.Errorf("zxid %v is no longer retained: the oldest snapshot is %s", r.at, r.Snapshots[0].Path)
+	case len(r.Logs) > 0:
+		return fmt.Errorf("%w: there is no snapshot, and %s is not the first log of a server; correct dataDir, or set "+
+			"snapshot.trust.empty=true if ZooKeeper 3.4 never took one", disk.ErrCorrupt, r.Logs[0].Path)
+	}
+	r.image = freshImage(r.ExtendedTypes)
+	return nil
+}
+
+func (r *recovery) replayLogs() error {
+	logs := r.logsAbove(r.base.Zxid)
+	for i, f := range logs {
+		if f.Zxid > r.at && (r.last == r.at || f.Zxid.Follows(r.last)) {
+			break
+		}
+		if f.Zxid > r.last && !f.Zxid.Follows(r.last) { // even an empty file shows how far the log went
+			return r.gap(f, f.Zxid)
+		}
+		log := Log{Path: f.Path, Last: min(r.last, f.Zxid-1)}
+		err := log.Read(r.FS, func(record Record) error { return r.replay(f, record) }, func(damage error) error { return damage })
+		switch {
+		case err != nil:
+			return err
+		case log.Torn:
+			r.Logger.Warn("passing over an unfinished write at the end of a log", "file", f.Path, "offset", log.Offset, "lastZxid", r.last)
+		case log.Offset <= fileHeaderBytes && i == len(logs)-1:
+			r.Logger.Warn("passing over an empty newest log", "file", f.Path)
+		}
+	}
+	return nil
+}
+
+func (r *recovery) replay(f File, record Record) error {
+	zxid := record.Zxid()
+	switch {
+	case zxid > r.base.Zxid || r.last > r.base.Zxid:
+		if !zxid.Follows(r.last) {
+			return r.gap(f, zxid)
+		} else if zxid > r.at {
+			return errReached
+		}
+		if err := r.image.Replay(record.Txn); err != nil {
+			return fmt.Errorf("%s: %w: %w", f.Path, disk.ErrCorrupt, err)
+		}
+		r.last = zxid
+		r.passed = slices.DeleteFunc(r.passed, func(p passedOver) bool { return p.Zxid == zxid })
+	case zxid < r.base.Zxid:
+		return nil
+	}
+	switch {
+	case record.hasDigest:
+		r.digest, r.digestZxid, r.digestFile = record.digest, zxid, f.Path
+	case record.Header().Op == proto.OpError && r.digestZxid == zxid-1: // it has none, and changes nothing
+		r.digestZxid = zxid
+	}
+	if zxid == r.at {
+		return errReached
+	}
+	return nil
+}
+
+func (r *recovery) gap(f File, next proto.Zxid) error {
+	err := gap(f.Path, r.last, next)
+	if len(r.passed) > 0 {
+		err = fmt.Errorf("%w. The snapshot that would cover it cannot be used: %w", err, r.passed[0].cause)
+	}
+	return err
+}
+
+func (r *recovery) check() error {
+	for _, p := range r.passed {
+		// One that is unfinished and beyond the log was a leader's, and was never acknowledged.
+		// One that is named for the start of an epoch has no transaction to meet.
+		unacknowledged := p.Zxid > r.last && errors.Is(p.cause, errUnfinished)
+		if !unacknowledged && (p.Zxid.Counter() != 0 || p.Zxid > r.last) && p.Zxid != r.base.Zxid {
+			return fmt.Errorf("%w: no log leads to a snapshot that cannot be used: %w", disk.ErrCorrupt, p.cause)
+		}
+	}
+	if r.exactAt > r.last && r.exactAt.Counter() != 0 {
+		if !r.Lone {
+			return fmt.Errorf("%w: %s was written while transactions through zxid %v were applied, but the log ends at %v; "+
+				"correct dataLogDir, or put the missing log back", disk.ErrCorrupt, r.base.Path, r.exactAt, r.last)
+		}
+		r.Logger.Warn("without its log, this snapshot has only some of the changes made while it was written",
+			"after", r.last, "through", r.exactAt)
+		r.last, r.digestZxid = r.exactAt, 0
+	}
+	if r.digestZxid == r.last && r.last > 0 && !r.SkipDigest && !r.image.hasDigest(r.digest) {
+		return fmt.Errorf("%s: %w: the tree at zxid %v differs from the digest that ZooKeeper recorded. A log may be missing, "+
+			"or this server may have diverged from its leader; digest.enabled=false takes the tree as it is",
+			r.digestFile, disk.ErrCorrupt, r.last)
+	}
+	return nil
+}
