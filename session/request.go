@@ -9,9 +9,9 @@ import (
 
 const (
 	// maxWriteBytes bounds one connection's writes in flight. Each also counts writeOverheadBytes, for
-	// its reply and for the time that others wait behind it.
+	// the time that others wait behind it: some 500 small writes take under a millisecond.
 	maxWriteBytes      = 2 << 20
-	writeOverheadBytes = 256
+	writeOverheadBytes = 4 << 10
 	// replyRoomBytes bounds the replies that are reserved or unsent when a read joins the queue. A
 	// listing above it is also too long for a shared goroutine.
 	replyRoomBytes = 1 << 20

@@ -18,6 +18,11 @@ const (
 	// Between two polls a loop sends events to this many connections, or to this part of those waiting.
 	// Requests then get past a large fan-out, and their events join those not yet sent.
 	minEventTurns, eventTurnsDivisor = 8, 32
+	// readBytes is the most input in one turn: some 700 reads, which take a fraction of a millisecond.
+	readBytes = 32 << 10
+	// A turn that sends floodBytes belongs to a client that can keep the loop busy for ever. The loop then
+	// offers its core to the threads that wait for one, such as the disk worker with another client's write.
+	floodBytes = 64 << 10
 )
 
 // A loop is one gnet event loop. Each has a gnet.Client of its own, so that its handlers know it.
@@ -42,7 +47,8 @@ type loop struct {
 func startLoop(pipeline session.Pipeline, logger *slog.Logger) (*loop, error) {
 	lp := &loop{pipeline: pipeline}
 	var err error
-	if lp.client, err = gnet.NewClient(lp, gnet.WithNumEventLoop(1), gnet.WithLogger(gnetLogger{logger})); err != nil {
+	lp.client, err = gnet.NewClient(lp, gnet.WithNumEventLoop(1), gnet.WithReadBufferCap(readBytes), gnet.WithLogger(gnetLogger{logger}))
+	if err != nil {
 		return nil, err
 	}
 	if err := lp.client.Start(); err != nil {
@@ -114,6 +120,9 @@ func (lp *loop) serve(l *link, input []byte) gnet.Action {
 		sent, broken := 0, false
 		if out.Len() > 0 {
 			sent, broken = l.send(out.B)
+		}
+		if sent >= floodBytes {
+			yieldCore()
 		}
 		switch done := sent == out.Len(); {
 		case done && next == session.Read:
