@@ -11,9 +11,9 @@ require (
 	github.com/creack/pty v1.1.25
 	github.com/go-zookeeper/zk v1.0.4
 	github.com/google/btree v1.1.3
-	github.com/klauspost/compress v1.21.0
+	github.com/klauspost/compress v1.21.1
 	github.com/magiconair/properties v1.19.0
-	github.com/panjf2000/gnet/v2 v2.9.7
+	github.com/panjf2000/gnet/v2 v2.10.2
 	github.com/tidwall/wal v1.2.1
 	go.yaml.in/yaml/v3 v3.0.6
 	golang.org/x/sync v0.25.0

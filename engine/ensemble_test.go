@@ -49,10 +49,12 @@ func TestMigrationFlagDecidesPasswordsFromWhenItIsPrepared(t *testing.T) {
 	equal(t, "third logged", w.setMigrating(), false)
 	equal(t, "derived passwords", [3]bool{derived(w.user()), derived(behind), derived(before)}, [3]bool{true, true, false})
 
-	header := proto.TxnHeader{Zxid: w.nextZxid(), Op: proto.OpError}
-	w.inFlight.Add(append(proto.AppendInt32(header.Append(nil), proto.SystemError), 0))
-	w.commit(0)
-	equal(t, "derived once the flag is cleared", derived(w.user()), false)
+	_, random := w.tree.Migration()
+	w.preparer.SetMigrating(&w.inFlight, w.nextZxid(), w.nowMs, false)
+	equal(t, "derived behind the clearing of the flag", derived(w.user()), false)
+	migrating, more := w.tree.Migration()
+	equal(t, "migrating", migrating, false)
+	equal(t, "random passwords", [2]int{random, more}, [2]int{1, 2})
 	equal(t, "logged once the flag is cleared", w.setMigrating(), true)
 }
 

@@ -72,11 +72,19 @@ func (s *server) checkHistory() error {
 	return must(wal.Scan(s.live().walDir())).Read(from, func(proto.Batch) error { return nil })
 }
 
+// stride thins out the sweeps under -short, which serves the race detector. They have one goroutine.
+func stride() int {
+	if testing.Short() {
+		return 13
+	}
+	return 1
+}
+
 // sweep makes f strike at each operation of run in turn, and returns what went wrong.
 func sweep(
 	f fault, opts Options, prepare func(*server, uint64) *twin.FS, run func(*server, *twin.FS, Options) error,
 ) (failures []error) {
-	for op, struck := 1, true; struck; op++ {
+	for op, struck := 1, true; struck; op += stride() {
 		s := new(server)
 		fs := prepare(s, uint64(op))
 		f.strike(fs, op)

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io/fs"
 	"path/filepath"
 	"slices"
 
@@ -64,7 +65,8 @@ func HandBack(fsys disk.FS, opts Options) (done HandedBack, err error) {
 		done.SetAside = append(done.SetAside, folder+old)
 	}
 	for _, h := range opts.halves() {
-		if err := fsys.Rename(h.home(), h.home()+old); err != nil && !disk.IsAbsent(err) {
+		// If the new name is taken, a start that was refused has since made the folder anew, for its lock.
+		if err := fsys.Rename(h.home(), h.home()+old); err != nil && !disk.IsAbsent(err) && !errors.Is(err, fs.ErrExist) {
 			return done, err
 		}
 		if err := fsys.SyncDir(h.dir); err != nil {

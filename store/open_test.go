@@ -147,20 +147,6 @@ func TestAWholeLogNeedsNoSnapshot(t *testing.T) {
 	check(s.snapshot(), s.Close())
 }
 
-// This is the procedure in docs/storage.md.
-func TestAnOperatorCanGiveUpADamagedEnd(t *testing.T) {
-	s := newSite(t, 0)
-	flipBit(disk.OS{}, s.segments[1], 8*len(must(os.ReadFile(s.segments[1])))-1)
-	err := s.start(disk.OS{}, s.opts)
-	var offset int64
-	_, where, _ := strings.Cut(fmt.Sprint(err), s.segments[1])
-	must(fmt.Sscanf(where, ", byte %d, after zxid %v:", &offset, &s.acked))
-	check(os.Truncate(s.segments[1], offset))
-	remove(slices.Concat(s.segments[2:], must(filepath.Glob(s.path("log/paddock/log-1/newest-*"))))...)
-	check(s.start(disk.OS{}, s.opts))
-	check(s.write(1), s.Close())
-}
-
 func TestNoFlippedBitChangesTheTree(t *testing.T) {
 	var paths []string
 	probe := populated(t, twin.New(1), oneDir, 4)

@@ -7,10 +7,10 @@ import (
 	"fmt"
 	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"time"
 
+	"github.com/paddock-zk/paddock/benchmarks/internal/testbed"
 	"github.com/paddock-zk/paddock/net/client"
 	"github.com/paddock-zk/paddock/tools/bench"
 	"github.com/paddock-zk/paddock/tools/launch"
@@ -75,9 +75,8 @@ func (p *plan) run(ctx context.Context, dir string, out io.Writer) error {
 	if dir, err = filepath.Abs(dir); err != nil {
 		return err
 	}
-	const commands = "github.com/paddock-zk/paddock/cmd/"
-	if text, err := exec.Command("go", "build", "-o", dir, commands+"zk-cli", commands+"zk-server").CombinedOutput(); err != nil {
-		return fmt.Errorf("%w\n%s", err, text)
+	if err := testbed.BuildCommands(dir, "zk-cli", "zk-server"); err != nil {
+		return err
 	}
 	server, err := launch.Start(launch.Options{Program: launch.Paddock(filepath.Join(dir, "zk-server")), Dir: dir})
 	if err != nil {

@@ -1,29 +1,19 @@
 package main
 
 import (
-	"bytes"
 	"context"
 	"errors"
 	"fmt"
 	"os/exec"
-	"runtime"
 	"slices"
 	"strings"
-	"syscall"
 	"time"
 
+	"github.com/paddock-zk/paddock/benchmarks/internal/testbed"
 	"github.com/paddock-zk/paddock/net/client"
 	"github.com/paddock-zk/paddock/proto"
-	"github.com/paddock-zk/paddock/tools/bench"
 	"github.com/paddock-zk/paddock/tools/launch"
 )
-
-type byteCounter int
-
-func (c *byteCounter) Write(p []byte) (int, error) {
-	*c += byteCounter(len(p))
-	return len(p), nil
-}
 
 // measureJava raises jute.maxbuffer, without which zkCli cannot list a large directory at all.
 func (p *plan) measureJava(ctx context.Context, r row) (string, error) {
@@ -42,44 +32,23 @@ func (p *plan) measure(ctx context.Context, r row, shell []string, limit time.Du
 		return "", err
 	}
 	argv := slices.Concat(shell, []string{"-server", p.addr}, strings.Fields(r.command), []string{root})
-	limited := ctx
-	if limit > 0 {
-		var cancel func()
-		limited, cancel = context.WithTimeout(ctx, limit)
-		defer cancel()
-	}
-	var printed byteCounter
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(limited, argv[0], argv[1:]...)
-	cmd.Stdout, cmd.Stderr = &printed, &stderr
-	start := time.Now()
-	err := cmd.Run()
-	took := time.Since(start)
-
-	capped := err != nil && errors.Is(limited.Err(), context.DeadlineExceeded)
-	if err != nil && !capped {
-		return "", fmt.Errorf("%q: %w\n%.2000s", argv, err, &stderr)
+	t, err := testbed.TimeCommand(ctx, argv, limit)
+	if err != nil {
+		return "", err
 	}
 	if r.command == "deleteall" {
-		if err := p.sweep(ctx, capped); err != nil {
+		if err := p.sweep(ctx, t.Stopped); err != nil {
 			return "", fmt.Errorf("%q: %w", argv, err)
 		}
 	}
-	if capped {
-		return fmt.Sprintf("Stopped after %.0f s", limit.Seconds()), nil
+	if !t.Stopped && t.Printed < int64(r.least*p.nodes) {
+		return "", fmt.Errorf("%q printed only %d bytes", argv, t.Printed)
 	}
-	if int(printed) < r.least*p.nodes {
-		return "", fmt.Errorf("%q printed only %d bytes", argv, printed)
-	}
-	peak := cmd.ProcessState.SysUsage().(*syscall.Rusage).Maxrss
-	if runtime.GOOS == "linux" {
-		peak <<= 10
-	}
-	return fmt.Sprintf("%s, %d MiB", bench.FormatMicros(float64(took.Microseconds())), peak>>20), nil
+	return t.String(), nil
 }
 
 // sweep checks that a deleteall has left nothing, or removes what one that was stopped has left. It leaves that
-// to zk-cli because this process must stay small: Linux starts a child's peak memory from its parent's.
+// to zk-cli because this process must stay small.
 func (p *plan) sweep(ctx context.Context, stopped bool) error {
 	c, err := client.Dial(p.addr)
 	if err != nil {

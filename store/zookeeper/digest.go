@@ -2,6 +2,7 @@ package zookeeper
 
 import (
 	"hash/crc32"
+	"slices"
 	"strings"
 	"unicode"
 
@@ -12,11 +13,14 @@ import (
 // of UTF-8, Latin-1 and ASCII; Java puts a question mark for any beyond.
 var charsets = [...]rune{unicode.MaxRune, unicode.MaxLatin1, unicode.MaxASCII}
 
-// hasDigest reports whether ZooKeeper would give the image this digest: the sum of a CRC-32 for each node
-// that is not below /zookeeper.
 func (im *Image) hasDigest(digest uint64) bool {
+	digests := im.digests()
+	return slices.Contains(digests[:], digest)
+}
+
+// digests returns the image's digest under each charset: the sum of a CRC-32 for each node that is not below /zookeeper.
+func (im *Image) digests() (sums [len(charsets)]uint64) {
 	var common uint64 // of the paths on which all charsets agree
-	var sums [len(charsets)]uint64
 	var buf []byte
 	for path, n := range im.nodes {
 		switch {
@@ -31,12 +35,10 @@ func (im *Image) hasDigest(digest uint64) bool {
 			}
 		}
 	}
-	for _, sum := range sums {
-		if common+sum == digest {
-			return true
-		}
+	for i := range sums {
+		sums[i] += common
 	}
-	return false
+	return sums
 }
 
 func (n *node) hash(buf *[]byte, path string, charset rune) uint64 {

@@ -72,17 +72,20 @@ func (e *Export) Write(fs disk.FS, snapshotFolder, logFolder string) error {
 // writeLog begins with an empty transaction under the snapshot's own zxid, which ZooKeeper never replays or
 // sends. It truncates a log after the first record at or above its target, and exits if there is no log.
 func (e *Export) writeLog(w io.Writer) error {
-	first := proto.NoOp(e.Tree.Zxid(), 0)
-	buf := appendRecord(appendFileHeader(nil, logMagic, 0), first)
-	var plain []byte
+	if _, err := w.Write(appendRecord(appendFileHeader(nil, logMagic, 0), proto.NoOp(e.Tree.Zxid(), 0))); err != nil {
+		return err
+	}
+	var plain, record []byte
 	for _, batch := range e.Tail {
 		for txn := range batch.All {
 			plain = txn.AppendForZooKeeper(plain[:0])
-			buf = appendRecord(buf, plain)
+			record = appendRecord(record[:0], plain)
+			if _, err := w.Write(record); err != nil {
+				return err
+			}
 		}
 	}
-	_, err := w.Write(buf)
-	return err
+	return nil
 }
 
 func writeFile(fs disk.FS, path string, fill func(io.Writer) error) error {

@@ -4,27 +4,26 @@ package zookeeper
 
 import (
 	"bytes"
+	"cmp"
 	"fmt"
-	"hash/adler32"
-	"io"
-	"os"
+	"log/slog"
+	"math"
 	"path"
 	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
 
+	"github.com/paddock-zk/paddock/disk"
 	"github.com/paddock-zk/paddock/engine"
 	"github.com/paddock-zk/paddock/net/client"
 	"github.com/paddock-zk/paddock/proto"
 	"github.com/paddock-zk/paddock/tools/launch"
 )
 
-var fileHeader = proto.AppendInt64(proto.AppendInt32([]byte("ZKSN"), int32(2)), int64(-1))
-
-func configureZooKeeper(t *testing.T) *launch.Server {
+func configureZooKeeper(t *testing.T, jvmFlags ...string) *launch.Server {
 	server, err := launch.Configure(launch.Options{
-		Program: launch.ZooKeeper("-Xmx256m"), Dir: t.TempDir(), Config: []string{"maxSessionTimeout=600000"},
+		Program: launch.ZooKeeper(append(jvmFlags, "-Xmx256m")...), Dir: t.TempDir(), Config: []string{"maxSessionTimeout=600000"},
 		Flags: []string{
 			"-Dzookeeper.extendedTypesEnabled=true", "-Dzookeeper.skipACL=yes",
 			"-Dznode.container.checkIntervalMs=3600000", // nothing may change between two looks
@@ -35,9 +34,7 @@ func configureZooKeeper(t *testing.T) *launch.Server {
 	return server
 }
 
-func snapshotPath(server *launch.Server, zxid proto.Zxid) string {
-	return filepath.Join(server.DataDir, "version-2", fmt.Sprintf("snapshot.%x", int64(zxid)))
-}
+func folderOf(server *launch.Server) string { return filepath.Join(server.DataDir, Folder) }
 
 // An asker returns the body of the reply to a request that must succeed.
 type asker func(op proto.Op, body []byte) []byte
@@ -95,7 +92,7 @@ func everyKindOfNode() []proto.Write {
 		write(proto.OpCreate, "/zookeeper/quota/p", "", 0),
 		write(proto.OpCreate, "/zookeeper/quota/p/zookeeper_limits", "count=100,bytes=-1", 0),
 		write(proto.OpCreate, "/zookeeper/quota/p/zookeeper_stats", "count=0,bytes=0", 0),
-		write(proto.OpCreate2, "/p/é-", "", proto.ModePersistentSequential),
+		write(proto.OpCreate2, "/p/éż-", "", proto.ModePersistentSequential),
 		write(proto.OpCreate, "/p/ephemeral", "e", proto.ModeEphemeral),
 		write(proto.OpCreateContainer, "/p/container", "c", proto.ModeContainer),
 		write(proto.OpCreateTTL, "/p/ttl", "t", proto.ModeTTL),
@@ -110,7 +107,26 @@ func everyKindOfNode() []proto.Write {
 }
 
 func TestReadsWhatZooKeeperWrote(t *testing.T) {
-	server := configureZooKeeper(t)
+	for charset, compression := range map[string]string{"UTF-8": "", "ISO-8859-1": "gz", "US-ASCII": "snappy"} {
+		t.Run(charset+" "+compression, func(t *testing.T) {
+			readWhatWasWritten(t, configureZooKeeper(t, "-Dfile.encoding="+charset, "-Dzookeeper.snapshot.compression.method="+compression))
+		})
+	}
+}
+
+// loadChecked returns the tree of a server's files, which must have been compared with a digest.
+func loadChecked(t *testing.T, server *launch.Server) *engine.Tree {
+	d, err := List(disk.OS{}, slog.New(slog.NewTextHandler(t.Output(), nil)), folderOf(server))
+	check(t, err)
+	r := &recovery{Dir: d, ExtendedTypes: true, at: math.MaxInt64}
+	check(t, cmp.Or(r.loadBase(), r.replayLogs(), r.check()))
+	if r.digestZxid != r.last || r.base != d.Snapshots[len(d.Snapshots)-1] {
+		t.Errorf("began with %s, and has the digest of zxid %v at %v", r.base.Path, r.digestZxid, r.last)
+	}
+	return mustBuild(t, r.image, r.last)
+}
+
+func readWhatWasWritten(t *testing.T, server *launch.Server) {
 	check(t, server.Restart())
 	conn, err := client.Connect(server.Addr, proto.ConnectRequest{TimeoutMs: 600000, Password: make([]byte, 16)})
 	check(t, err)
@@ -118,14 +134,9 @@ func TestReadsWhatZooKeeperWrote(t *testing.T) {
 	for _, w := range everyKindOfNode() {
 		askServer(t, conn)(w.Op, w.Append(nil))
 	}
+	sameView(t, loadChecked(t, server), conn)
 	check(t, server.Restart()) // it writes a snapshot as it starts
-
-	file, err := os.ReadFile(snapshotPath(server, conn.LastZxid))
-	check(t, err)
-	d := &decoder{source: bytes.NewReader(file[len(fileHeader):]), maxBytes: testMaxBytes}
-	im := d.body(true)
-	check(t, d.err)
-	tree := mustBuild(t, im, conn.LastZxid)
+	tree := loadChecked(t, server)
 
 	resumed, err := conn.Resume(server.Addr)
 	check(t, err)
@@ -148,15 +159,9 @@ func TestZooKeeperStartsFromWhatWasWritten(t *testing.T) {
 	for _, w := range everyKindOfNode() {
 		h.request(0, w.Op, w.Append(nil))
 	}
-	body, err := io.ReadAll(newBodyReader(h.tree))
-	check(t, err)
-	file := slices.Concat(fileHeader, body)
-	file = proto.AppendString(proto.AppendInt64(file, int64(adler32.Checksum(file))), "/")
-
 	server := configureZooKeeper(t)
-	name := snapshotPath(server, h.tree.Zxid())
-	check(t, os.MkdirAll(filepath.Dir(name), 0o700))
-	check(t, os.WriteFile(name, file, 0o600))
+	check(t, disk.MkdirAll(disk.OS{}, folderOf(server)))
+	check(t, (&Export{Tree: h.tree}).Write(disk.OS{}, folderOf(server), folderOf(server)))
 	check(t, server.Restart())
 
 	s, _ := h.tree.Session(h.sessions[0])

@@ -158,7 +158,7 @@ func (r *recovery) replay(f File, record Record) error {
 	switch {
 	case record.hasDigest:
 		r.digest, r.digestZxid, r.digestFile = record.digest, zxid, f.Path
-	case record.Header().Op == proto.OpError && r.digestZxid == zxid-1: // it has none, and changes nothing
+	case record.Header().Op == proto.OpError && r.digestZxid == zxid-1 && r.digestZxid > 0: // it has none, and changes nothing
 		r.digestZxid = zxid
 	}
 	if zxid == r.at {

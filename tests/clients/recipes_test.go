@@ -8,8 +8,9 @@ import (
 	"context"
 	"fmt"
 	"os/exec"
-	"strings"
 	"testing"
+
+	"github.com/paddock-zk/paddock/tests/rig"
 )
 
 func TestKazoo(t *testing.T) {
@@ -18,18 +19,8 @@ func TestKazoo(t *testing.T) {
 }
 
 func TestCurator(t *testing.T) {
-	classes := t.TempDir()
-	classPath := classes
-	for jar := range strings.FieldsSeq("curator-recipes curator-framework curator-client zookeeper guava slf4j-simple") {
-		classPath += ":/usr/share/java/" + jar + ".jar"
-	}
-	compile := exec.Command("javac", "-cp", classPath, "-d", classes, "testdata/CuratorRecipes.java")
-	if output, err := compile.CombinedOutput(); err != nil {
-		t.Fatalf("%v: %v\n%s", compile, err, output)
-	}
-	runScenarios(t, []string{"lock", "expiry", "election", "queue", "cache", "restart", "reaping"},
-		"java", "-XX:TieredStopAtLevel=1", "-Dorg.slf4j.simpleLogger.defaultLogLevel=warn", "-cp", classPath,
-		"CuratorRecipes")
+	argv := rig.CuratorProgram(t, "testdata/CuratorRecipes.java")
+	runScenarios(t, []string{"lock", "expiry", "election", "queue", "cache", "restart", "reaping"}, argv[0], argv[1:]...)
 }
 
 // runScenarios runs "command ADDRESS SCENARIO" for each scenario, on a new server. The program prints "passed"

@@ -12,9 +12,11 @@ import (
 	"flag"
 	"log"
 	"os"
+	"path/filepath"
 	"slices"
 	"testing"
 
+	"github.com/paddock-zk/paddock/tests/rig"
 	"github.com/paddock-zk/paddock/tools/launch"
 )
 
@@ -23,6 +25,7 @@ var (
 		"class path of a ZooKeeper 3.9.5 and slf4j-simple, to run in place of Debian's 3.8.0")
 
 	paddockProgram launch.Program
+	bin            string // has all the programs and scripts
 )
 
 func TestMain(m *testing.M) {
@@ -31,11 +34,11 @@ func TestMain(m *testing.M) {
 		log.Fatal(err)
 	}
 	defer os.RemoveAll(dir)
-	binary, err := launch.BuildPaddock(dir)
-	if err != nil {
+	bin = filepath.Join(dir, "bin")
+	if err := rig.BuildInstallation(bin); err != nil {
 		log.Panic(err)
 	}
-	paddockProgram = launch.Paddock(binary)
+	paddockProgram = launch.Paddock(filepath.Join(bin, "zk-server"))
 	m.Run()
 }
 

@@ -57,7 +57,7 @@ func TestZooKeeperRejoinsOnPaddocksWord(t *testing.T) {
 	}
 }
 
-// The way of a migration, and the way back: one server at a time changes its kind and starts empty.
+// A migration without the old disks: one server at a time changes its kind and starts empty.
 func TestReplacingEveryServerAndGoingBack(t *testing.T) {
 	e := configure(t, "ZZZ", direct)
 	e.startUnder(3)

@@ -153,7 +153,7 @@ func WriteFile(t *testing.T, path, text string) {
 // BuildInstallation fills bin with the scripts and the programs that they run. The working directory must be
 // that of a package under tests.
 func BuildInstallation(bin string) error {
-	const script = `cd ../.. && go build -o "$1/" ./cmd/zk-server ./cmd/zk-ctl ./cmd/zk-cli && cp scripts/*.sh "$1/"`
+	const script = `cd ../.. && go build -o "$1/" ./cmd/... && cp scripts/*.sh "$1/"`
 	if output, err := exec.Command("sh", "-c", script, "sh", bin).CombinedOutput(); err != nil {
 		return fmt.Errorf("%w\n%s", err, output)
 	}
