@@ -91,13 +91,17 @@ func (s *server) writeAtRandom(r *rand.Rand, stop func(bursts int) bool) {
 	}
 }
 
+func (e *ensemble) snapshots(id int) []zookeeper.File {
+	dir, err := zookeeper.List(disk.OS{}, slog.Default(), filepath.Join(e.servers[id].DataDir, zookeeper.Folder))
+	rig.Must(e.t, err)
+	return dir.Snapshots
+}
+
 // killAtSnapshot kills ZooKeeper while it writes a snapshot that is not its first since the start, or soon after one.
 func (e *ensemble) killAtSnapshot(id int, during bool) {
 	s := e.servers[id]
 	sizes := func() (sizes []int64) {
-		dir, err := zookeeper.List(disk.OS{}, slog.Default(), filepath.Join(s.DataDir, zookeeper.Folder))
-		rig.Must(e.t, err)
-		for _, f := range dir.Snapshots {
+		for _, f := range e.snapshots(id) {
 			info, err := os.Stat(f.Path)
 			rig.Must(e.t, err)
 			sizes = append(sizes, info.Size())
@@ -116,7 +120,8 @@ func (e *ensemble) killAtSnapshot(id int, during bool) {
 	s.Kill()
 }
 
-// ZooKeeper is the judge: it starts on a copy of the same files, and on what Paddock exports.
+// ZooKeeper is the judge. It starts on what Paddock exports, and on the whole log of what Paddock imports. It is
+// spared the fuzzy snapshots, since 3.8.0 cannot replay over one that lacks a node's ACL (ZOOKEEPER-4846).
 func TestRandomHistoriesImportAndExportToTheSameTree(t *testing.T) {
 	t.Parallel()
 	for seed, flags := range [][]string{
@@ -137,7 +142,12 @@ func TestRandomHistoriesImportAndExportToTheSameTree(t *testing.T) {
 				}()
 				e.killAtSnapshot(subject, duringSnapshot)
 				<-done
-				e.replaceData(judge, func(dir string) { rig.Must(t, os.CopyFS(dir, os.DirFS(e.servers[subject].DataDir))) })
+				e.replaceData(judge, func(dir string) {
+					rig.Must(t, os.CopyFS(dir, os.DirFS(e.servers[subject].DataDir)))
+					for _, fuzzy := range e.snapshots(judge)[1:] {
+						rig.Must(t, os.Remove(fuzzy.Path))
+					}
+				})
 				e.restartAs(paddockProgram, subject)
 				e.wantTree(e.readTree(judge), subject)
 				if duringSnapshot && !strings.Contains(e.log(subject), "has not finished") {
