@@ -22,8 +22,8 @@ func (im *Image) hasDigest(digest uint64) bool {
 func (im *Image) digests() (sums [len(charsets)]uint64) {
 	var common uint64 // of the paths on which all charsets agree
 	var buf []byte
-	for path, n := range im.nodes {
-		switch {
+	for n := range im.all {
+		switch path := n.path; {
 		case strings.HasPrefix(path, "/zookeeper/"):
 		case path == rootPath:
 			common += n.hash(&buf, "", unicode.MaxRune)

@@ -286,7 +286,7 @@ func TestTheDigestCatchesWhatChecksumsCannot(t *testing.T) {
 
 func TestTTLsOf353AreKept(t *testing.T) {
 	im := freshImage(true)
-	im.add("/timed", &node{acl: im.internACL(proto.OpenACL), owner: containerOwner + 5000})
+	im.add(node{path: "/timed", acl: im.internACL(proto.OpenACL), owner: containerOwner + 5000})
 	var r engine.Record
 	if !mustBuild(t, im, 1).WalkFrom([]byte("/timed")).Next(&r) || r.TTLMs != 5000 {
 		t.Errorf("got %+v", r)

@@ -17,6 +17,8 @@ type Image struct {
 	extendedTypes bool
 	sessions      map[proto.SessionID]int32 // timeouts in ms
 	nodes         map[string]*node
+	slabs         [][]node                                // hold the nodes, gone ones too, in the order of their coming
+	lastParent    *node                                   // siblings come together
 	owned         map[proto.SessionID]map[string]struct{} // paths of ephemeral nodes
 	acls          []proto.ACL
 	aclIndexes    map[string]aclIndex
@@ -24,13 +26,17 @@ type Image struct {
 }
 
 type node struct {
+	path                       string
 	data                       []byte
 	czxid, mzxid, pzxid        proto.Zxid
 	ctime, mtime               int64
 	owner                      int64 // as ZooKeeper stores it
 	version, aversion, creates int32
 	acl                        aclIndex
+	gone, rooted               bool // rooted is set once it is known
 }
+
+const slabNodes = 1024
 
 // An aclIndex is a place in Image.acls.
 type aclIndex uint32
@@ -51,15 +57,15 @@ func newImage(extendedTypes bool) *Image {
 func freshImage(extendedTypes bool) *Image {
 	im := newImage(extendedTypes)
 	for _, path := range []string{rootPath, "/zookeeper", "/zookeeper/quota"} {
-		im.add(path, &node{data: []byte{}, acl: im.internACL(proto.OpenACL)})
+		im.add(node{path: path, data: []byte{}, acl: im.internACL(proto.OpenACL)})
 	}
 	return im
 }
 
 // newestChange returns the highest zxid in any node. That of /zookeeper/config is set without a transaction.
 func (im *Image) newestChange() (newest proto.Zxid) {
-	for path, n := range im.nodes {
-		if path != "/zookeeper/config" {
+	for n := range im.all {
+		if n.path != "/zookeeper/config" {
 			newest = max(newest, n.mzxid, n.pzxid)
 		}
 	}
@@ -77,7 +83,32 @@ func (im *Image) internACL(acl proto.ACL) aclIndex {
 
 // parent returns the parent of a path that begins with a slash, or nil. The root is its own parent.
 func (im *Image) parent(path string) *node {
-	return im.nodes[path[:max(strings.LastIndexByte(path, '/'), 1)]]
+	path = path[:max(strings.LastIndexByte(path, '/'), 1)]
+	if last := im.lastParent; last == nil || last.gone || last.path != path {
+		im.lastParent = im.nodes[path]
+	}
+	return im.lastParent
+}
+
+func (im *Image) all(yield func(*node) bool) {
+	for _, slab := range im.slabs {
+		for i := range slab {
+			if !slab[i].gone && !yield(&slab[i]) {
+				return
+			}
+		}
+	}
+}
+
+// reachable reports whether a node has all its ancestors. The root must be marked as rooted.
+func (im *Image) reachable(n *node) bool {
+	for above := n; !above.rooted; {
+		if above = im.parent(above.path); above == nil {
+			return false
+		}
+	}
+	n.rooted = true
+	return true
 }
 
 // session returns the session that owns a node, or zero. Without extended types, what looks like a TTL
@@ -89,14 +120,22 @@ func (im *Image) session(n *node) proto.SessionID {
 	return proto.SessionID(n.owner)
 }
 
-func (im *Image) add(path string, n *node) {
-	im.nodes[path] = n
+// add reports whether the path is new, as it must be.
+func (im *Image) add(added node) bool {
+	if len(im.slabs) == 0 || len(im.slabs[len(im.slabs)-1]) == slabNodes {
+		im.slabs = append(im.slabs, make([]node, 0, slabNodes))
+	}
+	slab := &im.slabs[len(im.slabs)-1]
+	*slab = append(*slab, added)
+	n, before := &(*slab)[len(*slab)-1], len(im.nodes)
+	im.nodes[n.path] = n
 	if id := im.session(n); id != 0 {
 		if im.owned[id] == nil {
 			im.owned[id] = map[string]struct{}{}
 		}
-		im.owned[id][path] = struct{}{}
+		im.owned[id][n.path] = struct{}{}
 	}
+	return len(im.nodes) > before
 }
 
 // remove deletes a node if it is there, and leaves its descendants.
@@ -107,6 +146,7 @@ func (im *Image) remove(path string, zxid proto.Zxid) {
 	if n := im.nodes[path]; n != nil {
 		delete(im.owned[im.session(n)], path)
 		delete(im.nodes, path)
+		*n = node{gone: true}
 	}
 }
 
@@ -158,10 +198,10 @@ func (im *Image) build(builder *engine.Builder, zxid proto.Zxid) error {
 		builder.AddSession(id, timeoutMs)
 	}
 	var r engine.Record
-	for _, path := range slices.Sorted(maps.Keys(im.nodes)) { // a parent sorts before its children
-		n := im.nodes[path]
-		if im.parent(path) == nil {
-			delete(im.nodes, path)
+	im.nodes[rootPath].rooted = true
+	for n := range im.all {
+		path := n.path
+		if !im.reachable(n) {
 			continue
 		}
 		if n.acl == unknownACL {

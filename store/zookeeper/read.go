@@ -125,10 +125,9 @@ func (d *decoder) body(extendedTypes bool) *Image {
 		case path[0] != '/' || im.parent(path) == nil:
 			d.malformed("node %.200q does not follow its parent", path)
 		}
-		if im.nodes[path] != nil {
+		if !im.add(d.node(path, acls)) {
 			d.malformed("node %.200q comes twice", path)
 		}
-		im.add(path, d.node(acls))
 	}
 	if len(im.nodes) == 0 {
 		d.malformed("there is no root")
@@ -136,8 +135,8 @@ func (d *decoder) body(extendedTypes bool) *Image {
 	return im
 }
 
-func (d *decoder) node(acls map[int64]aclIndex) *node {
-	n := &node{data: slices.Clone(d.field())}
+func (d *decoder) node(path string, acls map[int64]aclIndex) node {
+	n := node{path: path, data: slices.Clone(d.field())}
 	r := d.record(nodeTailBytes)
 	n.acl = acls[r.Int64()] // or unknownACL
 	n.czxid, n.mzxid, n.ctime, n.mtime = proto.Zxid(r.Int64()), proto.Zxid(r.Int64()), r.Int64(), r.Int64()

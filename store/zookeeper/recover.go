@@ -189,8 +189,7 @@ func (r *recovery) check() error {
 			return fmt.Errorf("%w: %s was written while transactions through zxid %v were applied, but the log ends at %v; "+
 				"correct dataLogDir, or put the missing log back", disk.ErrCorrupt, r.base.Path, r.exactAt, r.last)
 		}
-		r.Logger.Warn("without its log, this snapshot has only some of the changes made while it was written",
-			"after", r.last, "through", r.exactAt)
+		r.Logger.Warn("without its log, this snapshot may lack changes that were made while it was written", "through", r.exactAt)
 		r.last, r.digestZxid = r.exactAt, 0
 	}
 	if r.digestZxid == r.last && r.last > 0 && !r.SkipDigest && !r.image.hasDigest(r.digest) {

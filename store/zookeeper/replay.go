@@ -85,8 +85,8 @@ func (im *Image) create(h *proto.TxnHeader, c *proto.Change, path string, presen
 	if c.Ephemeral {
 		kind.Session = h.Session
 	}
-	im.add(path, &node{
-		data: bytes.Clone(c.Data), acl: im.internACL(c.ACL), owner: storedOwner(&kind),
+	im.add(node{
+		path: path, data: bytes.Clone(c.Data), acl: im.internACL(c.ACL), owner: storedOwner(&kind),
 		czxid: h.Zxid, mzxid: h.Zxid, pzxid: h.Zxid, ctime: h.TimeMs, mtime: h.TimeMs,
 	})
 }

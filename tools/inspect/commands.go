@@ -45,6 +45,7 @@ var commands = []command{
 type job struct {
 	*stored.Console
 	operands []string
+	object   stored.Object
 
 	at, to                     stored.Point
 	asJSON, stat, keepSessions bool

@@ -3,6 +3,7 @@ package inspect
 import (
 	"bytes"
 	"cmp"
+	"encoding/json/jsontext"
 	"errors"
 	"fmt"
 	"strings"
@@ -62,12 +63,12 @@ type differ struct {
 }
 
 type difference struct {
-	Change  string    `json:"change"`
-	Path    string    `json:"path,omitzero"`
-	Session string    `json:"session,omitzero"`
-	Fields  []string  `json:"fields,omitzero"`
-	Before  *jsonNode `json:"before,omitzero"`
-	After   *jsonNode `json:"after,omitzero"`
+	Change  string         `json:"change"`
+	Path    string         `json:"path,omitzero"`
+	Session string         `json:"session,omitzero"`
+	Fields  []string       `json:"fields,omitzero"`
+	Before  jsontext.Value `json:"before,omitzero"`
+	After   jsontext.Value `json:"after,omitzero"`
 }
 
 func (d *differ) nodes(first, second *engine.Walk) {
@@ -129,10 +130,10 @@ func changedFields(a, b *engine.Record) (fields []string) {
 func (d *differ) node(change string, before, after *engine.Record, fields []string) {
 	line := difference{Change: change, Path: string(cmp.Or(before, after).Path), Fields: fields}
 	if d.asJSON && before != nil {
-		line.Before = jsonOf(before)
+		line.Before = bytes.Clone(d.jsonOf(before))
 	}
 	if d.asJSON && after != nil {
-		line.After = jsonOf(after)
+		line.After = d.jsonOf(after)
 	}
 	d.print(&line, strings.TrimSuffix(string(terminal.AppendWord(nil, []byte(line.Path)))+" "+strings.Join(fields, ","), " "))
 }

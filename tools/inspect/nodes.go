@@ -12,26 +12,6 @@ import (
 	"github.com/paddock-zk/paddock/tools/terminal"
 )
 
-// A jsonNode has ids as text, because they do not fit the numbers of most JSON readers.
-type jsonNode struct {
-	Path string `json:"path"`
-	subtree.Content
-	ACL            []subtree.Grant `json:"acl"`
-	Type           string          `json:"type"`
-	TTLMs          int64           `json:"ttlMs,omitzero"`
-	Czxid          string          `json:"czxid"`
-	Mzxid          string          `json:"mzxid"`
-	Pzxid          string          `json:"pzxid"`
-	Ctime          int64           `json:"ctime"`
-	Mtime          int64           `json:"mtime"`
-	Version        int32           `json:"version"`
-	Cversion       int32           `json:"cversion"`
-	Aversion       int32           `json:"aversion"`
-	EphemeralOwner string          `json:"ephemeralOwner"`
-	DataLength     int32           `json:"dataLength"`
-	NumChildren    int32           `json:"numChildren"`
-}
-
 func modeOf(r *engine.Record) proto.CreateMode {
 	switch {
 	case r.Container:
@@ -44,13 +24,34 @@ func modeOf(r *engine.Record) proto.CreateMode {
 	return proto.ModePersistent
 }
 
-func jsonOf(r *engine.Record) *jsonNode {
-	s := r.Stat()
-	return &jsonNode{
-		string(r.Path), subtree.ContentOf(r.Data), subtree.GrantsOf(r.ACL), cmp.Or(subtree.TypeName(modeOf(r)), "persistent"), r.TTLMs,
-		stored.FormatID(s.Czxid), stored.FormatID(s.Mzxid), stored.FormatID(s.Pzxid), s.Ctime, s.Mtime, s.Version, s.Cversion, s.Aversion,
-		stored.FormatID(s.EphemeralOwner), s.DataLength, s.NumChildren,
+func typeOf(r *engine.Record) string { return cmp.Or(subtree.TypeName(modeOf(r)), "persistent") }
+
+// jsonOf returns a line that is valid until the next call.
+func (j *job) jsonOf(r *engine.Record) []byte {
+	o, s := &j.object, r.Stat()
+	o.Text("path", r.Path)
+	o.Data(r.Data)
+	o.ACL(r.ACL)
+	if o.Text("type", typeOf(r)); r.TTLMs != 0 {
+		o.Int("ttlMs", r.TTLMs)
 	}
+	o.ID("czxid", s.Czxid)
+	o.ID("mzxid", s.Mzxid)
+	o.ID("pzxid", s.Pzxid)
+	o.Int("ctime", s.Ctime)
+	o.Int("mtime", s.Mtime)
+	o.Int("version", int64(s.Version))
+	o.Int("cversion", int64(s.Cversion))
+	o.Int("aversion", int64(s.Aversion))
+	o.ID("ephemeralOwner", s.EphemeralOwner)
+	o.Int("dataLength", int64(s.DataLength))
+	o.Int("numChildren", int64(s.NumChildren))
+	return o.Line()
+}
+
+func (j *job) printJSON(r *engine.Record) error {
+	_, err := j.Out.Write(j.jsonOf(r))
+	return err
 }
 
 func nameOf(path []byte) []byte { return path[bytes.LastIndexByte(path, '/')+1:] }
@@ -77,7 +78,7 @@ func list(j *job) error {
 	walk, r, err := j.walk()
 	for ; err == nil && walk.Next(r); walk.SkipChildren() {
 		if j.asJSON {
-			err = j.JSON(jsonOf(r))
+			err = j.printJSON(r)
 		} else {
 			err = j.printLine(0, nameOf(r.Path))
 		}
@@ -105,9 +106,9 @@ func get(j *job) error {
 	switch {
 	case err != nil:
 	case j.asJSON:
-		err = j.JSON(jsonOf(r))
+		err = j.printJSON(r)
 	case j.stat:
-		j.printStat(jsonOf(r))
+		j.printStat(r)
 	case j.OnTerminal:
 		_, err = fmt.Fprintln(j.Out, terminal.Escape(string(r.Data)))
 	default:
@@ -117,15 +118,16 @@ func get(j *job) error {
 }
 
 // printStat uses the names of zkCli.
-func (j *job) printStat(n *jsonNode) {
+func (j *job) printStat(r *engine.Record) {
+	n := r.Stat()
 	fmt.Fprintf(j.Out, "cZxid = %s\nctime = %s\nmZxid = %s\nmtime = %s\npZxid = %s\ncversion = %d\ndataVersion = %d\n"+
 		"aclVersion = %d\nephemeralOwner = %s\ndataLength = %d\nnumChildren = %d\ntype = %s\n",
 		n.Czxid, stored.FormatTime(n.Ctime), n.Mzxid, stored.FormatTime(n.Mtime), n.Pzxid, n.Cversion, n.Version,
-		n.Aversion, n.EphemeralOwner, n.DataLength, n.NumChildren, n.Type)
-	if n.TTLMs != 0 {
-		fmt.Fprintf(j.Out, "ttlMs = %d\n", n.TTLMs)
+		n.Aversion, n.EphemeralOwner, n.DataLength, n.NumChildren, typeOf(r))
+	if r.TTLMs != 0 {
+		fmt.Fprintf(j.Out, "ttlMs = %d\n", r.TTLMs)
 	}
-	for _, grant := range n.ACL {
+	for _, grant := range subtree.GrantsOf(r.ACL) {
 		fmt.Fprintf(j.Out, "acl = %s\n", terminal.AppendWord(nil, []byte(grant.String())))
 	}
 }
@@ -133,7 +135,7 @@ func (j *job) printStat(n *jsonNode) {
 func dump(j *job) error {
 	walk, r, err := j.walk()
 	for more := err == nil; more; more = err == nil && walk.Next(r) {
-		err = j.JSON(jsonOf(r))
+		err = j.printJSON(r)
 	}
 	return err
 }

@@ -9,22 +9,28 @@ import (
 	"github.com/paddock-zk/paddock/tools/terminal"
 )
 
-// A formatter makes the text form of a line: zxid, time, session, type, path and size, and then details.
+// A formatter makes a line of text or of JSON.
 type formatter struct {
 	withData bool
 	timeMs   int64
 	time     []byte // of timeMs, which many lines share
+	object   stored.Object
 }
 
 func appendDetail(dst []byte, name string, value int64) []byte {
 	return strconv.AppendInt(append(dst, name...), value, 10)
 }
 
-func (f *formatter) append(dst []byte, op *operation) []byte {
+func (f *formatter) timeOf(op *operation) []byte {
 	if f.timeMs != op.TimeMs || f.time == nil {
 		f.timeMs, f.time = op.TimeMs, stored.AppendTime(f.time[:0], op.TimeMs)
 	}
-	dst = append(append(stored.AppendID(dst, op.Zxid), ' '), f.time...)
+	return f.time
+}
+
+// append appends zxid, time, session, type, path and size, and then details.
+func (f *formatter) append(dst []byte, op *operation) []byte {
+	dst = append(append(stored.AppendID(dst, op.Zxid), ' '), f.timeOf(op)...)
 	dst = append(append(stored.AppendID(append(dst, ' '), op.Session), ' '), kindName(op.kind())...)
 	if dst = append(dst, ' '); len(op.Path) > 0 {
 		dst = terminal.AppendWord(dst, op.Path)
@@ -43,7 +49,7 @@ func (f *formatter) appendDetails(dst []byte, op *operation) []byte {
 	switch {
 	case op.hasVersion():
 		dst = appendDetail(dst, " version=", int64(op.Version))
-	case op.TxnHeader.Op == proto.OpCloseSession && op.Ephemeral:
+	case op.wentWithSession():
 		dst = append(dst, " by=closeSession"...)
 	case op.Ephemeral:
 		dst = append(dst, " ephemeral"...)
@@ -70,51 +76,44 @@ func (f *formatter) appendDetails(dst []byte, op *operation) []byte {
 	return dst
 }
 
-// A jsonLine has ids as text, because they do not fit the numbers of most JSON readers.
-type jsonLine struct {
-	Zxid      string          `json:"zxid"`
-	Time      string          `json:"time,omitzero"`
-	TimeMs    int64           `json:"timeMs,omitzero"`
-	Session   string          `json:"session"`
-	Cxid      int32           `json:"cxid"`
-	Type      string          `json:"type"`
-	Path      string          `json:"path,omitzero"`
-	Size      *int            `json:"size,omitzero"`
-	Version   *int32          `json:"version,omitzero"`
-	Ephemeral bool            `json:"ephemeral,omitzero"`
-	By        string          `json:"by,omitzero"`
-	TTLMs     int64           `json:"ttlMs,omitzero"`
-	TimeoutMs int32           `json:"timeoutMs,omitzero"`
-	Error     string          `json:"error,omitzero"`
-	State     string          `json:"state,omitzero"`
-	Step      int             `json:"step,omitzero"`
-	Steps     int             `json:"steps,omitzero"`
-	ACL       []subtree.Grant `json:"acl,omitempty"`
-	subtree.Content
-}
-
-func (f *formatter) json(op *operation) *jsonLine {
-	line := &jsonLine{
-		Zxid: stored.FormatID(op.Zxid), Session: stored.FormatID(op.Session),
-		TimeMs: op.TimeMs, Cxid: op.Cxid, Type: kindName(op.kind()), Path: string(op.Path), Ephemeral: op.Ephemeral,
-		TTLMs: op.TTLMs, TimeoutMs: op.timeoutMs, State: op.note, Step: op.step, Steps: op.steps,
+func (f *formatter) json(op *operation) []byte {
+	o := &f.object
+	if o.ID("zxid", op.Zxid); op.TimeMs != 0 {
+		o.Text("time", f.timeOf(op))
+		o.Int("timeMs", op.TimeMs)
 	}
-	if op.TimeMs != 0 {
-		line.Time = stored.FormatTime(op.TimeMs)
+	o.ID("session", op.Session)
+	o.Int("cxid", int64(op.Cxid))
+	if o.Text("type", kindName(op.kind())); len(op.Path) > 0 {
+		o.Text("path", op.Path)
 	}
 	if op.hasData() {
-		line.Size = new(len(op.Data))
+		o.Int("size", int64(len(op.Data)))
 	}
 	switch {
 	case op.hasVersion():
-		line.Version = &op.Version
-	case op.TxnHeader.Op == proto.OpCloseSession && op.Ephemeral:
-		line.By = proto.OpCloseSession.String()
+		o.Int("version", int64(op.Version))
+	case op.wentWithSession():
+		o.Text("by", "closeSession")
+	case op.Ephemeral:
+		o.True("ephemeral")
+	case op.TTLMs != 0:
+		o.Int("ttlMs", op.TTLMs)
+	case op.kind() == proto.OpCreateSession:
+		o.Int("timeoutMs", int64(op.timeoutMs))
 	case op.kind() == proto.OpError:
-		line.Error = op.Code.Error()
+		o.Text("error", op.Code.Error())
+	case op.note != "":
+		o.Text("state", op.note)
+	}
+	if op.steps > 0 {
+		o.Int("step", int64(op.step))
+		o.Int("steps", int64(op.steps))
 	}
 	if f.withData {
-		line.ACL, line.Content = subtree.GrantsOf(op.ACL), subtree.ContentOf(op.Data)
+		if o.Data(op.Data); op.ACL != nil {
+			o.ACL(op.ACL)
+		}
 	}
-	return line
+	return o.Line()
 }

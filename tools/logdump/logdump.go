@@ -33,7 +33,7 @@ func Run(ctx context.Context, c *stored.Console, names []string, o Options) erro
 		sum = newSummary()
 		emit = sum.add
 	case o.JSON:
-		emit = func(op *operation) error { return c.JSON(d.json(op)) }
+		emit = d.printJSON
 	}
 	d.emit = func(op *operation) error {
 		if !d.passes(op) {
@@ -64,6 +64,11 @@ type dump struct {
 
 func (d *dump) printText(op *operation) error {
 	_, err := d.Out.Write(d.append(d.Out.AvailableBuffer(), op))
+	return err
+}
+
+func (d *dump) printJSON(op *operation) error {
+	_, err := d.Out.Write(d.json(op))
 	return err
 }
 

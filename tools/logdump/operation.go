@@ -61,7 +61,7 @@ func (e *expander) expand(txn proto.Txn, emit func(*operation) error) (err error
 	case proto.OpCloseSession:
 		err = emit(op)
 		for path := range body.Strings().All {
-			if op.Change = (proto.Change{Op: proto.OpDelete, Path: path, Ephemeral: true}); err == nil {
+			if op.Change = (proto.Change{Op: proto.OpDelete, Path: path}); err == nil {
 				err = emit(op)
 			}
 		}
@@ -92,6 +92,10 @@ func (op *operation) fail(txn proto.Txn, failure int, changes []proto.Change) {
 	case op.Session == 0 && op.Code == proto.SystemError:
 		op.Change.Op = opEpoch
 	}
+}
+
+func (op *operation) wentWithSession() bool {
+	return op.TxnHeader.Op == proto.OpCloseSession && op.kind() == proto.OpDelete
 }
 
 func (op *operation) hasData() bool {

@@ -9,6 +9,7 @@ import (
 	"io"
 	"log/slog"
 	"os"
+	"runtime/debug"
 	"slices"
 	"strings"
 
@@ -33,6 +34,7 @@ type Console struct {
 
 // NewConsole begins to show progress, if standard error is a terminal.
 func NewConsole(name string) *Console {
+	debug.SetGCPercent(400) // what is on the heap mostly stays until the end
 	c := &Console{name: name, OnTerminal: term.IsTerminal(int(os.Stdout.Fd())), progress: new(progress)}
 	c.encoder = jsontext.NewEncoder(&c.line, jsontext.AllowInvalidUTF8(true))
 	var out io.Writer = os.Stdout
