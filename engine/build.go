@@ -46,12 +46,12 @@ func (r *Record) lifetime() (life lifetime, owner int64) {
 // A Builder makes a tree from the state of a ZooKeeper server, so the tree has the migration flag set.
 type Builder struct{ loader Loader }
 
-// NewBuilder begins a tree whose last transaction is zxid, which may be the start of an epoch.
-func NewBuilder(zxid proto.Zxid) *Builder {
+// NewBuilder begins a tree whose last transaction is zxid, which may be the start of an epoch. spread may be nil.
+func NewBuilder(zxid proto.Zxid, spread Spread) *Builder {
 	t := newBareTree()
 	t.zxid.Store(int64(zxid))
 	t.migrating = true
-	return &Builder{Loader{tree: t, settled: true}}
+	return &Builder{Loader{Spread: spread, tree: t, settled: true}}
 }
 
 // AddSession adds an open session, with the password that ZooKeeper gave it.

@@ -18,7 +18,7 @@ func walkAll(tree *Tree) (all []Record) {
 }
 
 func buildFrom(t testing.TB, zxid proto.Zxid, nodes []Record, sessions ...proto.SessionID) (*Tree, error) {
-	b := NewBuilder(zxid)
+	b := NewBuilder(zxid, nil)
 	defer b.Close()
 	for _, id := range sessions {
 		b.AddSession(id, 4000)

@@ -67,7 +67,7 @@ func ReadBackup(fsys disk.FS, path string) (*engine.Tree, error) {
 	if err := r.Load(context.Background(), opts.LoadWorkers, loader.Load); err != nil {
 		return nil, err
 	}
-	loader.Spread = opts.spread
+	loader.Spread = SpreadOver(opts.LoadWorkers)
 	tree, err := loader.Finish()
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w: %w", path, disk.ErrCorrupt, err)

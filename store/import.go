@@ -51,6 +51,7 @@ type inheritance struct {
 func (s *Store) inherit() (*inheritance, error) {
 	p := &s.predecessor
 	s.opts.Logger.Info("importing ZooKeeper's data", "snapshots", p.Folders[0], "logs", p.Folders[1])
+	p.Spread = SpreadOver(s.opts.LoadWorkers)
 	in := new(inheritance)
 	var err error
 	if in.guard.zxid, err = p.End(); err == nil {

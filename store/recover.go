@@ -136,7 +136,7 @@ func (g *generation) replayBatch(loader *engine.Loader, base snapshot.Info, batc
 }
 
 func (g *generation) finishTree(loader *engine.Loader, base snapshot.Info) (*engine.Tree, error) {
-	loader.Spread = g.opts.spread
+	loader.Spread = SpreadOver(g.opts.LoadWorkers)
 	tree, err := loader.Finish()
 	if err != nil {
 		return nil, g.unfit(base, err)
@@ -144,17 +144,19 @@ func (g *generation) finishTree(loader *engine.Loader, base snapshot.Info) (*eng
 	return tree, nil
 }
 
-// spread is an engine.Spread on the workers that load snapshots.
-func (o *Options) spread(jobs int, run func(job int)) {
-	var workers errgroup.Group
-	workers.SetLimit(o.LoadWorkers)
-	for job := range jobs {
-		workers.Go(func() error {
-			run(job)
-			return nil
-		})
+// SpreadOver returns an engine.Spread on so many goroutines.
+func SpreadOver(goroutines int) engine.Spread {
+	return func(jobs int, run func(job int)) {
+		var workers errgroup.Group
+		workers.SetLimit(goroutines)
+		for job := range jobs {
+			workers.Go(func() error {
+				run(job)
+				return nil
+			})
+		}
+		_ = workers.Wait() // no job fails
 	}
-	_ = workers.Wait() // no job fails
 }
 
 func (g *generation) unfit(base snapshot.Info, err error) error {

@@ -11,6 +11,7 @@ import (
 	"strings"
 
 	"github.com/paddock-zk/paddock/disk"
+	"github.com/paddock-zk/paddock/engine"
 	"github.com/paddock-zk/paddock/proto"
 )
 
@@ -47,8 +48,9 @@ func NamedFile(path string) (f File, ok bool) {
 // A Dir is the files of one ZooKeeper server. Nothing here changes them.
 type Dir struct {
 	FS              disk.FS
-	Snapshots, Logs []File       // oldest first
-	Logger          *slog.Logger // is told what is passed over
+	Snapshots, Logs []File        // oldest first
+	Logger          *slog.Logger  // is told what is passed over
+	Spread          engine.Spread // if set, builds a tree on several goroutines
 }
 
 // List finds the snapshots and logs in some folders, which need not exist.

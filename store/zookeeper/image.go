@@ -15,6 +15,7 @@ import (
 // copying. It is no tree until every transaction of that time has been replayed.
 type Image struct {
 	extendedTypes bool
+	spread        engine.Spread
 	sessions      map[proto.SessionID]int32 // timeouts in ms
 	nodes         map[string]*node
 	slabs         [][]node                                // hold the nodes, gone ones too, in the order of their coming
@@ -45,9 +46,9 @@ type aclIndex uint32
 // is still to be replayed.
 const unknownACL aclIndex = 0
 
-func newImage(extendedTypes bool) *Image {
+func newImage(extendedTypes bool, likelyNodes int) *Image {
 	return &Image{
-		extendedTypes: extendedTypes, sessions: map[proto.SessionID]int32{}, nodes: map[string]*node{},
+		extendedTypes: extendedTypes, sessions: map[proto.SessionID]int32{}, nodes: make(map[string]*node, likelyNodes),
 		owned: map[proto.SessionID]map[string]struct{}{}, acls: []proto.ACL{unknownACL: nil},
 		aclIndexes: map[string]aclIndex{},
 	}
@@ -55,7 +56,7 @@ func newImage(extendedTypes bool) *Image {
 
 // freshImage is the tree with which ZooKeeper begins.
 func freshImage(extendedTypes bool) *Image {
-	im := newImage(extendedTypes)
+	im := newImage(extendedTypes, 0)
 	for _, path := range []string{rootPath, "/zookeeper", "/zookeeper/quota"} {
 		im.add(node{path: path, data: []byte{}, acl: im.internACL(proto.OpenACL)})
 	}
@@ -163,7 +164,7 @@ func (im *Image) closeSession(id proto.SessionID, zxid proto.Zxid) {
 // Two kinds of node are left out, as ZooKeeper loses them too: one without a parent at its next restart,
 // and an ephemeral one without a session at its next election.
 func (im *Image) Tree(zxid proto.Zxid) (*engine.Tree, error) {
-	builder := engine.NewBuilder(zxid)
+	builder := engine.NewBuilder(zxid, im.spread)
 	defer builder.Close()
 	err := im.build(builder, zxid)
 	*im = Image{}

@@ -26,11 +26,12 @@ func ReadSnap(r *bufio.Reader, maxBytes int, extendedTypes bool) (*Image, error)
 
 // A decoder cuts records out of a stream. After the first failure it reads nothing and gives zeros.
 type decoder struct {
-	source   io.Reader
-	maxBytes int
-	offset   int64
-	scratch  []byte
-	err      error
+	source      io.Reader
+	maxBytes    int
+	likelyNodes int // spares the image's map most of its growing
+	offset      int64
+	scratch     []byte
+	err         error
 }
 
 func (d *decoder) malformed(format string, args ...any) {
@@ -104,7 +105,7 @@ func (d *decoder) acl() proto.ACL {
 }
 
 func (d *decoder) body(extendedTypes bool) *Image {
-	im := newImage(extendedTypes)
+	im := newImage(extendedTypes, d.likelyNodes)
 	d.vector(func() {
 		r := d.record(8 + 4)
 		id := proto.SessionID(r.Int64())

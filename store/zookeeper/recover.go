@@ -37,6 +37,7 @@ func (d *Dir) Tree(at proto.Zxid, rules Rules) (*engine.Tree, error) {
 		return nil, err
 	}
 	nodes := int64(len(r.image.nodes))
+	r.image.spread = d.Spread
 	tree, err := r.image.Tree(r.last)
 	if err != nil {
 		return nil, fmt.Errorf("%s: %w", r.base.Path, err)

@@ -31,6 +31,7 @@ const (
 	gzipMagic       = "\x1f\x8b"
 	fileVersion     = int32(2)
 	fileHeaderBytes = 16
+	likelyNodeBytes = 200
 
 	sealBytes          = 8 + proto.LengthBytes + len(endOfNodes)
 	digestTrailerBytes = 8 + 4 + 8 + sealBytes
@@ -71,7 +72,11 @@ func readSnapshot(fsys disk.FS, path string, extendedTypes bool) (*Image, traile
 		return nil, trailer{}, err
 	}
 	defer f.Close()
-	d, sum := &decoder{maxBytes: math.MaxInt32}, adler32.New()
+	size, err := f.Size()
+	if err != nil {
+		return nil, trailer{}, err
+	}
+	d, sum := &decoder{maxBytes: math.MaxInt32, likelyNodes: int(size / likelyNodeBytes)}, adler32.New()
 	source, err := decompress(bufio.NewReaderSize(io.NewSectionReader(f, 0, math.MaxInt64), windowBytes))
 	d.source, d.err = io.TeeReader(source, sum), err
 	if header := d.take(fileHeaderBytes); !bytes.HasPrefix(header, []byte(snapshotMagic)) {

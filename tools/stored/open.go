@@ -8,6 +8,7 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"runtime"
 	"strings"
 
 	"github.com/paddock-zk/paddock/disk"
@@ -166,7 +167,7 @@ func (o Opener) openZooKeeperDir(s *Source, name, logDir string, folders ...stri
 }
 
 func (o Opener) useZooKeeperTree(s *Source, dir *zookeeper.Dir, lone bool) {
-	s.Format = zooKeeperFormat
+	s.Format, dir.Spread = zooKeeperFormat, store.SpreadOver(runtime.GOMAXPROCS(0))
 	for _, f := range dir.Snapshots {
 		s.Snapshots = append(s.Snapshots, f.Path)
 	}
