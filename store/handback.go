@@ -5,10 +5,12 @@ import (
 	"errors"
 	"fmt"
 	"io/fs"
+	"math"
 	"path/filepath"
 	"slices"
 
 	"github.com/paddock-zk/paddock/disk"
+	"github.com/paddock-zk/paddock/proto"
 	"github.com/paddock-zk/paddock/store/zookeeper"
 )
 
@@ -21,6 +23,9 @@ import (
 //  5. the guard is removed
 //
 // Files move one by one because version-2 must never be missing: ZooKeeper would start empty.
+//
+// If nothing has happened since the import, the old files stay instead. Their last transactions may never have been
+// committed, and a leader can drop those from a log but not from an exported snapshot.
 const (
 	newSuffix = ".new"
 	oldSuffix = ".old-"
@@ -58,11 +63,13 @@ func HandBack(fsys disk.FS, opts Options) (done HandedBack, err error) {
 		}
 	}
 	old := numberedName(oldSuffix, p.guard.handBack)
-	for _, folder := range done.Folders {
-		if err := replaceFiles(fsys, folder, folder+old); err != nil {
-			return done, err
-		}
-		done.SetAside = append(done.SetAside, folder+old)
+	if p.guard.zxid > 0 {
+		err = p.raisePromise()
+	} else {
+		done.SetAside, err = p.replaceFolders(done.Folders, old)
+	}
+	if err != nil {
+		return done, err
 	}
 	for _, h := range opts.halves() {
 		// If the new name is taken, a start that was refused has since made the folder anew, for its lock.
@@ -114,27 +121,80 @@ func (s *Store) beginHandBack(done *HandedBack) (began bool, err error) {
 	}
 	defer r.Tree.Close()
 	export := zookeeper.Export{Tree: r.Tree, Tail: r.Uncommitted, Epochs: r.Epochs}
-	if err := p.prepareFolders(&export); err != nil {
+	if lost, err := s.holdsSetAside(); err != nil || lost && export.Last() == 0 {
+		return false, cmp.Or(err, fmt.Errorf("%w: this member is blank; let it take a copy from the leader first", ErrMissing))
+	}
+	next := guard{id: g.manifest.id}
+	if p.stillHolds(&export) {
+		next.zxid, next.accepted = export.Last(), r.Epochs.Accepted
+	} else if err := p.prepareFolders(&export); err != nil {
 		return false, err
 	}
 	if done.Needs, err = export.Needs(); err != nil {
 		return false, err
 	}
-	number, err := s.nextHandBack()
-	if err == nil {
-		err = p.placeGuard(guard{id: g.manifest.id, handBack: number})
+	if next.handBack, err = s.nextHandBack(); err == nil {
+		err = p.placeGuard(next)
 	}
 	return err == nil, err
 }
 
+// stillHolds reports whether the imported files are whole, and no write or sync has followed them.
+func (p Predecessor) stillHolds(e *zookeeper.Export) bool {
+	if p.guard == nil || p.guard.zxid != e.Last() || e.Last() == 0 {
+		return false
+	}
+	epochs, err := zookeeper.ReadEpochs(p.FS, p.Folders[0])
+	if err != nil || e.Epochs.Current > max(epochs.Current, e.Last().Epoch()) {
+		return false
+	}
+	tree, err := p.Tree(math.MaxInt64, zookeeper.Rules{ExtendedTypes: true, TrustEmpty: true, SkipDigest: true})
+	if err != nil {
+		return false
+	}
+	defer tree.Close()
+	return tree.Zxid() == e.Last()
+}
+
+// raisePromise passes on an epoch that Paddock accepted from a leader that it then failed to join.
+func (p Predecessor) raisePromise() error {
+	epochs, err := zookeeper.ReadEpochs(p.FS, p.Folders[0])
+	if err != nil || epochs.Accepted >= p.guard.accepted {
+		return err
+	}
+	return zookeeper.WriteEpochs(p.FS, p.Folders[0], proto.Epochs{Accepted: p.guard.accepted, Current: max(epochs.Current, p.guard.zxid.Epoch())})
+}
+
 func (p Predecessor) prepareFolders(export *zookeeper.Export) error {
 	for _, folder := range p.Folders {
-		err := cmp.Or(disk.MkdirAll(p.FS, folder+newSuffix), eachFile(p.FS, folder+newSuffix, p.FS.Remove))
-		if err := cmp.Or(err, disk.MkdirAll(p.FS, folder)); err != nil {
+		err := cmp.Or(disk.MkdirAll(p.FS, folder+newSuffix), eachFile(p.FS, folder+newSuffix, p.FS.Remove), disk.MkdirAll(p.FS, folder))
+		if err != nil {
 			return err
+		}
+		// Once the guard stops both servers, it is too late to find that files cannot be moved.
+		probe := "probe" + disk.TempSuffix
+		err = cmp.Or(disk.Touch(p.FS, filepath.Join(folder+newSuffix, probe)), moveFiles(p.FS, folder+newSuffix, folder),
+			p.FS.Remove(filepath.Join(folder, probe)))
+		if err != nil {
+			return fmt.Errorf("cannot move files into %s from beside it; if it is a mount point or a link, use zk-snapshot export: %w", folder, err)
 		}
 	}
 	return export.Write(p.FS, p.Folders[0]+newSuffix, p.Folders[1]+newSuffix)
+}
+
+// replaceFolders is step 3. It returns where the old files are.
+func (p Predecessor) replaceFolders(folders []string, suffix string) (old []string, _ error) {
+	for _, folder := range folders {
+		if err := replaceFiles(p.FS, folder, folder+suffix); err != nil {
+			return nil, err
+		}
+		old = append(old, folder+suffix)
+	}
+	files, err := zookeeper.List(p.FS, p.Logger, folders...)
+	if err == nil && (len(files.Snapshots) == 0 || len(files.Logs) == 0) {
+		err = fmt.Errorf("%w: the export in %s is gone; delete the version-2 folders, and run hand-back again", ErrMissing, folders[0]+newSuffix)
+	}
+	return old, err
 }
 
 // nextHandBack returns a number that no folder of an earlier one has.

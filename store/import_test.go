@@ -9,6 +9,7 @@ import (
 	"math"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"syscall"
 	"testing"
@@ -229,6 +230,61 @@ func TestAHandBackThatEndsAtAnyChangeServesNothingStaleAndCanBeRerun(t *testing.
 			t.Fatalf("after %d changes, a second import: %v", changes, err)
 		}
 	}
+}
+
+func TestAHandBackBeforeAnySyncKeepsZooKeepersOwnFiles(t *testing.T) {
+	s := &site{t: t, root: t.TempDir()}
+	s.opts = Options{DataDir: s.path("data")}
+	leaveZooKeeperData(disk.OS{}, s.opts.DataDir, s.opts.DataDir, theirLast)
+	want := s.files()
+	store, r, err := Open(disk.OS{}, s.opts)
+	check(err)
+	r.Tree.Close()
+	check(store.SaveEpochs(proto.Epochs{Accepted: 9, Current: 6}), store.Close())
+	must(HandBack(disk.OS{}, s.opts))
+	remove(s.path("data/paddock.old-1"))
+	if want[s.path("data/version-2/acceptedEpoch")] = "9"; !maps.Equal(s.files(), want) {
+		t.Errorf("the directory holds %v", slices.Collect(maps.Keys(s.files())))
+	}
+}
+
+func TestAHandBackNeverLeavesZooKeeperAnEmptyTree(t *testing.T) {
+	blank := importedSite(t)
+	remove(blank.path("log/paddock"))
+	blank.opts.Member = true
+	store, r, err := Open(disk.OS{}, blank.opts)
+	check(err, store.Close())
+	r.Tree.Close()
+
+	robbed := importedSite(t)
+	for changes := 0; must(FindPredecessor(disk.OS{}, robbed.opts)).guard.handBack == 0; changes++ {
+		_, _ = HandBack(dyingFS{left: new(changes)}, robbed.opts)
+	}
+	remove(robbed.path("data/version-2.new"))
+
+	for _, s := range []*site{blank, robbed} {
+		if _, err := HandBack(disk.OS{}, s.opts); !errors.Is(err, ErrMissing) || len(s.guards()) == 0 {
+			t.Errorf("got %v, with the guards %v", err, s.guards())
+		}
+	}
+}
+
+// A mountedFS has a mount point at each version-2.
+type mountedFS struct{ disk.OS }
+
+func (mountedFS) Rename(from, to string) error {
+	if filepath.Dir(from) != filepath.Dir(to) {
+		return syscall.EXDEV
+	}
+	return os.Rename(from, to)
+}
+
+func TestAHandBackThatCannotMoveFilesLeavesPaddockAbleToStart(t *testing.T) {
+	s := importedSite(t)
+	if _, err := HandBack(mountedFS{}, s.opts); !errors.Is(err, syscall.EXDEV) {
+		t.Fatal(err)
+	}
+	check(serveImported(disk.OS{}, s.opts, theirLast+2))
 }
 
 func TestARestoreThatEndsAtAnyChangeLeavesNothingToServe(t *testing.T) {

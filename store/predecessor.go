@@ -87,7 +87,7 @@ func zooKeeperFolder(fsys disk.FS, dir string) (string, error) {
 // otherwise would on data that lacks every write since the import.
 type guard struct {
 	id       uint64      // of the data directory that took over
-	zxid     proto.Zxid  // where ZooKeeper's files end
+	zxid     proto.Zxid  // where ZooKeeper's files end; in a hand-back, 0 if they are to be replaced
 	accepted proto.Epoch // its last promise
 	handBack uint64      // the number of a hand-back that is under way, or 0
 }

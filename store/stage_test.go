@@ -209,7 +209,7 @@ func TestAFailedInstallCannotCostTheDataThatTheNextKeeps(t *testing.T) {
 
 func TestSaveTreeCommitsNothing(t *testing.T) {
 	start := proto.MakeZxid(4, 0)
-	tree := must(engine.NewBuilder(start).Finish())
+	tree := must(engine.NewBuilder(start, nil).Finish())
 	defer tree.Close()
 	var batch proto.Batch
 	batch.Add(txnOf(start+1, proto.Change{Op: proto.OpCreate, Path: []byte("/a"), ACL: proto.OpenACL, Version: 1}))

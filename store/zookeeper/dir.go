@@ -137,6 +137,16 @@ func ReadEpochs(fsys disk.FS, folder string) (epochs proto.Epochs, err error) {
 	return epochs, nil
 }
 
+// WriteEpochs writes them durably.
+func WriteEpochs(fsys disk.FS, folder string, epochs proto.Epochs) error {
+	for _, file := range epochFiles(&epochs) {
+		if err := disk.WriteFile(fsys, filepath.Join(folder, file.name), fmt.Append(nil, *file.epoch)); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 type epochFile struct {
 	name  string
 	epoch *proto.Epoch

@@ -55,10 +55,8 @@ func (e *Export) Write(fs disk.FS, snapshotFolder, logFolder string) error {
 	epochs := e.Epochs
 	epochs.Current = max(epochs.Current, e.Last().Epoch())
 	epochs.Accepted = max(epochs.Accepted, epochs.Current)
-	for _, file := range epochFiles(&epochs) {
-		if err := disk.WriteFile(fs, filepath.Join(snapshotFolder, file.name), fmt.Append(nil, *file.epoch)); err != nil {
-			return err
-		}
+	if err := WriteEpochs(fs, snapshotFolder, epochs); err != nil {
+		return err
 	}
 	err := writeFile(fs, filepath.Join(snapshotFolder, named(snapshotPrefix)), func(w io.Writer) error {
 		return writeSnapshot(w, e.Tree)

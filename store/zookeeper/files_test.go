@@ -387,3 +387,58 @@ func FuzzSnapshotFile(f *testing.F) {
 		fuzzFolder(t, map[string][]byte{"snapshot.fff": file})
 	})
 }
+
+// afterSnap is a follower that had one transaction, was sent a snapshot that holds a second, and went on in the next epoch.
+func afterSnap(t *testing.T, name proto.Zxid) *folder {
+	f := &folder{history: &history{TB: t}, files: map[string][]byte{}}
+	tree := engine.New()
+	defer tree.Close()
+	save := func(name proto.Zxid) {
+		var file bytes.Buffer
+		check(t, writeSnapshot(&file, tree))
+		f.files[fmt.Sprintf("snapshot.%x", int64(name))] = file.Bytes()
+	}
+	save(0)
+	for i, zxid := range []proto.Zxid{1<<32 + 1, 1<<32 + 2, 2<<32 + 1} {
+		c := proto.Change{Op: proto.OpCreate, Path: fmt.Append(nil, "/", i), ACL: proto.OpenACL, Version: int32(i + 1)}
+		txn := c.Append((&proto.TxnHeader{Zxid: zxid, Op: c.Op}).Append(nil))
+		if check(t, tree.Apply(txn)); i == 1 {
+			save(name)
+		} else {
+			f.files[fmt.Sprintf("log.%x", int64(zxid))] = appendRecord(appendFileHeader(nil, logMagic, 0), txn)
+		}
+	}
+	return f
+}
+
+func TestWhatASnapSkippedIsNeverLeftOut(t *testing.T) {
+	for _, name := range []proto.Zxid{1<<32 + 2, 2 << 32} {
+		f := afterSnap(t, name)
+		for _, at := range []proto.Zxid{name, 2<<32 + 1, math.MaxInt64} {
+			tree, err := f.dir().Tree(at, Rules{})
+			if check(t, err); !strings.Contains(tree.Dump(), `"/1"`) {
+				t.Errorf("at %v: %s", at, tree.Dump())
+			}
+			tree.Close()
+		}
+		file := fmt.Sprintf("snapshot.%x", int64(name))
+		for _, at := range []int{len(f.files[file]) - 20, fileHeaderBytes + 9} { // a pzxid, and the first length
+			f.files[file][at] ^= 1
+			_, err := f.dir().Tree(math.MaxInt64, Rules{})
+			wantError(t, err, file)
+			wantError(t, f.dir().CheckSnapshots(func(damage error) error { return damage }), file)
+			f.files[file][at] ^= 1
+		}
+	}
+	_, err := afterSnap(t, 2<<32).dir().Tree(1<<32+2, Rules{})
+	wantError(t, err, "not retained")
+}
+
+func TestAGapThatEverySnapshotCoversIsNoDamage(t *testing.T) {
+	f := newFolder(t, 7, releases["3.6"])
+	d := f.dir()
+	for _, file := range []File{d.Logs[1], d.Snapshots[0], d.Snapshots[1]} {
+		delete(f.files, nameOf(file))
+	}
+	check(t, new(Cursor).Read(f.dir(), func(proto.Txn) error { return nil }, func(damage error) error { return damage }))
+}

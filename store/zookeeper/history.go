@@ -49,7 +49,8 @@ func (c *Cursor) Read(d *Dir, visit func(proto.Txn) error, onDamage func(error) 
 
 // resumesAt reports whether a snapshot stands in for the transactions between two zxids.
 func (d *Dir) resumesAt(prev, next proto.Zxid) bool {
-	return slices.ContainsFunc(d.Snapshots, func(s File) bool { return s.Zxid > prev && next.Follows(s.Zxid) })
+	return len(d.Snapshots) > 0 && next <= d.Snapshots[0].Zxid || // the one that did may have been purged
+		slices.ContainsFunc(d.Snapshots, func(s File) bool { return s.Zxid > prev && next.Follows(s.Zxid) })
 }
 
 func gap(path string, prev, next proto.Zxid) error {

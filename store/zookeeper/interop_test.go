@@ -4,7 +4,6 @@ package zookeeper
 
 import (
 	"bytes"
-	"cmp"
 	"fmt"
 	"log/slog"
 	"math"
@@ -119,7 +118,7 @@ func loadChecked(t *testing.T, server *launch.Server) *engine.Tree {
 	d, err := List(disk.OS{}, slog.New(slog.NewTextHandler(t.Output(), nil)), folderOf(server))
 	check(t, err)
 	r := &recovery{Dir: d, ExtendedTypes: true, at: math.MaxInt64}
-	check(t, cmp.Or(r.loadBase(), r.replayLogs(), r.check()))
+	check(t, r.run())
 	if r.digestZxid != r.last || r.base != d.Snapshots[len(d.Snapshots)-1] {
 		t.Errorf("began with %s, and has the digest of zxid %v at %v", r.base.Path, r.digestZxid, r.last)
 	}

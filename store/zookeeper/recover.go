@@ -1,6 +1,7 @@
 package zookeeper
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"math"
@@ -20,20 +21,21 @@ type Rules struct {
 	Lone bool
 }
 
-// errReached ends the reading of a log.
-var errReached = errors.New("the zxid has been reached")
+var (
+	errReached = errors.New("the zxid has been reached") // ends the reading of a log
+	errTooLate = errors.New("it holds changes beyond the zxid asked for")
+)
 
 // Tree returns the tree after the last transaction that is not above at. It is stricter than ZooKeeper: it
 // refuses a gap, damage that hides transactions, and a result that differs from the last digest.
 func (d *Dir) Tree(at proto.Zxid, rules Rules) (*engine.Tree, error) {
-	r := &recovery{Dir: d, Rules: rules, at: at}
-	if err := r.loadBase(); err != nil {
-		return nil, err
+	r := &recovery{Dir: d, Rules: rules, at: at, wary: at != math.MaxInt64}
+	err := r.run()
+	if err != nil && r.doubted {
+		r = &recovery{Dir: d, Rules: rules, at: at}
+		err = r.run()
 	}
-	if err := r.replayLogs(); err != nil && !errors.Is(err, errReached) {
-		return nil, err
-	}
-	if err := r.check(); err != nil {
+	if err != nil {
 		return nil, err
 	}
 	nodes := int64(len(r.image.nodes))
@@ -52,12 +54,14 @@ type recovery struct {
 	*Dir
 	Rules
 	at proto.Zxid
+	// wary passes over the newest snapshot if it has no trailer, since it may then hold changes beyond at.
+	wary, doubted bool
 
-	base    File
-	image   *Image
-	exactAt proto.Zxid // the image holds changes up to here
-	last    proto.Zxid
-	passed  []passedOver // newer snapshots whose zxid the replay has yet to meet
+	base       File
+	image      *Image
+	exactAt    proto.Zxid   // the image holds changes up to here
+	last, next proto.Zxid   // next is the transaction that lay beyond at, if any
+	passed     []passedOver // newer snapshots whose zxid the replay has yet to meet
 
 	digest     uint64
 	digestZxid proto.Zxid
@@ -67,6 +71,16 @@ type recovery struct {
 type passedOver struct {
 	File
 	cause error
+}
+
+func (r *recovery) run() error {
+	if err := r.loadBase(); err != nil {
+		return err
+	}
+	if err := r.replayLogs(); err != nil && !errors.Is(err, errReached) {
+		return err
+	}
+	return cmp.Or(r.checkCoverage(), r.checkDigest())
 }
 
 // loadBase loads the newest snapshot that is intact and ends no later than r.at.
@@ -87,9 +101,10 @@ func (r *recovery) loadBase() error {
 			continue
 		}
 		end := max(f.Zxid, t.end, im.newestChange())
-		// Without a trailer, all that is known is that it ended before the next one began.
-		unsure := t.end == 0 && r.at != math.MaxInt64 && i == len(candidates)-1 && i > 0
-		if end <= r.at && !unsure {
+		doubtful := r.wary && t.end == 0 && i == len(candidates)-1 && i > 0
+		if r.doubted = r.doubted || doubtful; end > r.at || doubtful {
+			r.passed = append(r.passed, passedOver{f, fmt.Errorf("%s: %w", f.Path, errTooLate)})
+		} else {
 			r.base, r.image, r.exactAt, r.last = f, im, end, f.Zxid
 			r.digest, r.digestZxid, r.digestFile = t.digest, t.digestZxid, f.Path
 			return nil
@@ -102,6 +117,8 @@ func (r *recovery) loadBase() error {
 func (r *recovery) beginEmpty() error {
 	switch {
 	case r.BeginsEmpty(r.TrustEmpty):
+	case len(r.passed) > 0 && errors.Is(r.passed[0].cause, errTooLate):
+		return fmt.Errorf("zxid %v is no longer retained: %w", r.at, r.passed[0].cause)
 	case len(r.passed) > 0 && (len(r.Logs) > 0 || len(r.Snapshots) > 1 || r.Snapshots[0].Zxid > 0):
 		return fmt.Errorf("%w: no snapshot can be used: %w", disk.ErrCorrupt, r.passed[0].cause)
 	case len(r.passed) > 0: // ZooKeeper died in its very first start
@@ -120,6 +137,7 @@ func (r *recovery) replayLogs() error {
 	logs := r.logsAbove(r.base.Zxid)
 	for i, f := range logs {
 		if f.Zxid > r.at && (r.last == r.at || f.Zxid.Follows(r.last)) {
+			r.next = f.Zxid
 			break
 		}
 		if f.Zxid > r.last && !f.Zxid.Follows(r.last) { // even an empty file shows how far the log went
@@ -146,6 +164,7 @@ func (r *recovery) replay(f File, record Record) error {
 		if !zxid.Follows(r.last) {
 			return r.gap(f, zxid)
 		} else if zxid > r.at {
+			r.next = zxid
 			return errReached
 		}
 		if err := r.image.Replay(record.Txn); err != nil {
@@ -176,24 +195,38 @@ func (r *recovery) gap(f File, next proto.Zxid) error {
 	return err
 }
 
-func (r *recovery) check() error {
+// checkCoverage looks for transactions that no log has. A member that takes its leader's snapshot skips some, and
+// if an epoch ends among them, the log that follows seems to continue the one before.
+func (r *recovery) checkCoverage() error {
 	for _, p := range r.passed {
-		// One that is unfinished and beyond the log was a leader's, and was never acknowledged.
-		// One that is named for the start of an epoch has no transaction to meet.
-		unacknowledged := p.Zxid > r.last && errors.Is(p.cause, errUnfinished)
-		if !unacknowledged && (p.Zxid.Counter() != 0 || p.Zxid > r.last) && p.Zxid != r.base.Zxid {
+		switch opensEpoch := p.Zxid.Counter() == 0; {
+		case p.Zxid == r.base.Zxid:
+		case errors.Is(p.cause, errUnfinished) && (opensEpoch || p.Zxid > r.last): // nothing was acknowledged on its strength
+		case opensEpoch && p.Zxid < r.last && r.hasDigest(): // no transaction has that zxid, but the digest will tell
+		default:
 			return fmt.Errorf("%w: no log leads to a snapshot that cannot be used: %w", disk.ErrCorrupt, p.cause)
+		}
+	}
+	for _, s := range r.Snapshots {
+		if r.last < r.at && r.at < s.Zxid && s.Zxid < r.next {
+			return fmt.Errorf("zxid %v is not retained: the log skips from %v to %s", r.at, r.last, s.Path)
 		}
 	}
 	if r.exactAt > r.last && r.exactAt.Counter() != 0 {
 		if !r.Lone {
 			return fmt.Errorf("%w: %s was written while transactions through zxid %v were applied, but the log ends at %v; "+
-				"correct dataLogDir, or put the missing log back", disk.ErrCorrupt, r.base.Path, r.exactAt, r.last)
+				"correct dataLogDir, or put the missing log back. If a member was killed just then, let ZooKeeper rejoin once", disk.ErrCorrupt, r.base.Path, r.exactAt, r.last)
 		}
 		r.Logger.Warn("without its log, this snapshot may lack changes that were made while it was written", "through", r.exactAt)
 		r.last, r.digestZxid = r.exactAt, 0
 	}
-	if r.digestZxid == r.last && r.last > 0 && !r.SkipDigest && !r.image.hasDigest(r.digest) {
+	return nil
+}
+
+func (r *recovery) hasDigest() bool { return r.digestZxid == r.last && r.last > 0 && !r.SkipDigest }
+
+func (r *recovery) checkDigest() error {
+	if r.hasDigest() && !r.image.hasDigest(r.digest) {
 		return fmt.Errorf("%s: %w: the tree at zxid %v differs from the digest that ZooKeeper recorded. A log may be missing, "+
 			"or this server may have diverged from its leader; digest.enabled=false takes the tree as it is",
 			r.digestFile, disk.ErrCorrupt, r.last)

@@ -83,6 +83,9 @@ func readSnapshot(fsys disk.FS, path string, extendedTypes bool) (*Image, traile
 		d.malformed("it does not begin as a ZooKeeper snapshot does")
 	}
 	im := d.body(extendedTypes)
+	if errors.Is(d.err, io.ErrUnexpectedEOF) && endsInSeal(f, size) {
+		d.err = errors.New("a length leads beyond the end")
+	}
 	d.seal(sum)
 	t := d.trailers(source, sum)
 
@@ -93,6 +96,12 @@ func readSnapshot(fsys disk.FS, path string, extendedTypes bool) (*Image, traile
 		return nil, t, fmt.Errorf("%s: %w", path, errUnfinished)
 	}
 	return nil, t, fmt.Errorf("%s, byte %d of its contents: %w: %w", path, d.offset, disk.ErrCorrupt, d.err)
+}
+
+func endsInSeal(f disk.File, size int64) bool {
+	var end [sealBytes]byte
+	_, err := f.ReadAt(end[:], size-int64(sealBytes))
+	return err == nil && allZero(end[:4]) && bytes.HasSuffix(end[:], proto.AppendString(nil, endOfNodes))
 }
 
 func decompress(file *bufio.Reader) (*bufio.Reader, error) {

@@ -147,19 +147,53 @@ func TestZooKeeperWithoutHandBackServesNothing(t *testing.T) {
 
 func TestATailThatWasNeverCommittedDoesNotSurviveASwap(t *testing.T) {
 	t.Parallel()
-	for name, layout := range map[string]string{"import": "ZZZ", "import under Paddock": "PPZ", "hand-back": "ZZP"} {
+	importAndRegret := func(e *ensemble, id int) {
+		e.kill(1, 2)
+		e.servers[id].SetProgram(paddockProgram)
+		e.spawn(id)
+		e.await("the import", func() bool { return strings.Contains(e.log(id), "imported ZooKeeper's data") })
+		e.stop(id)
+		e.start(1, 2)
+		e.swapToZooKeeper(id)
+	}
+	for name, c := range map[string]struct {
+		layout string
+		swap   func(*ensemble, int)
+	}{
+		"import":                  {"ZZZ", (*ensemble).swapToPaddock},
+		"import under Paddock":    {"PPZ", (*ensemble).swapToPaddock},
+		"hand-back":               {"ZZP", (*ensemble).swapToZooKeeper},
+		"hand-back before a sync": {"ZZZ", importAndRegret},
+	} {
 		t.Run(name, func(t *testing.T) {
-			e := configure(t, layout, proxied)
+			e := configure(t, c.layout, proxied)
 			e.startUnder(3)
 			e.fill(3, 10)
 			e.fill(e.strand(3, "/stranded"), 10)
-			if layout[2] == 'Z' {
-				e.swapToPaddock(3)
-			} else {
-				e.swapToZooKeeper(3)
-			}
+			c.swap(e, 3)
 			e.wantNode("/stranded", proto.NoNode)
 			e.wantDurableTrees()
 		})
 	}
+}
+
+// Its old log then ends long before its snapshot, and the new one begins after it.
+func TestSwappingAFollowerAndAnObserverThatTookASnapshot(t *testing.T) {
+	e := configure(t, "ZZZz", direct)
+	e.startUnder(3)
+	e.fill(3, 10)
+	for _, id := range []int{1, 4} {
+		e.kill(id)
+		c := e.dial(3)
+		root := e.newRoot(c)
+		for round := range 100 { // more than a leader keeps for a DIFF
+			e.send(c, churn(root, round)...)
+		}
+		e.underLoad([]int{2}, func() { e.join(id, 3, snap) })
+		e.fill(3, 10)
+		e.awaitQuiet()
+		e.run(id, "zk-snapshot", "verify").Expect(0)
+		e.swapToPaddock(id)
+	}
+	e.wantEqualTrees()
 }

@@ -59,7 +59,10 @@ func TestAPastPointByZxidOrTime(t *testing.T) {
 			wantOutput(t, s.snapshot("get", "/config", "--at", at), fmt.Sprintf("%0100d", i))
 		}
 	}
-	s.snapshot("ls", "--at", "2001-01-01").Expect(1).Says("does not reach back")
+	s.snapshot("export", "export").Expect(0) // whose log has only a transaction without a time
+	for _, source := range []string{s.DataDir, "export"} {
+		s.Run("zk-snapshot", "ls", source, "--at", "2001-01-01").Expect(1).Says("does not reach back")
+	}
 }
 
 func TestDiffShowsWhatADeployChanged(t *testing.T) {

@@ -85,7 +85,12 @@ func (o Opener) openFile(s *Source, head []byte) error {
 		if err != nil {
 			return fmt.Errorf("%s is no log, snapshot or backup of Paddock or ZooKeeper, and no zoo.cfg with a dataDir", s.Name)
 		}
-		return o.openDir(s, dataDir, cmp.Or(o.LogDir, logDir))
+		if err := o.openDir(s, dataDir, cmp.Or(o.LogDir, logDir)); err != nil || s.tree != nil {
+			return err
+		}
+		s.tree = func(proto.Zxid) (*engine.Tree, error) { // a whole server must have one
+			return nil, fmt.Errorf("dataDir %s has no snapshot from which the log leads on", dataDir)
+		}
 	}
 	return nil
 }

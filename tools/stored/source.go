@@ -109,7 +109,9 @@ func (s *Source) resolve(at Point) (proto.Zxid, error) {
 		if at.Before(&h) {
 			return ErrStop
 		}
-		last, hidden = h.Zxid, nil
+		if h.TimeMs != 0 || last != 0 { // an epoch's opening has no time, and so vouches for none
+			last, hidden = h.Zxid, nil
+		}
 		return nil
 	}, func(damage error) error {
 		hidden = damage
