@@ -27,6 +27,7 @@ func (p *plan) measureFailover(ctx context.Context, name string, f failure) (flo
 	if err != nil {
 		return 0, err
 	}
+	light.Sessions = 2 // ZooKeeper can sleep through a commit until its next request
 	var times []float64
 	for range p.runs {
 		err := p.WithEnsemble(name, testbed.Stock, func(e *launch.Ensemble) error {

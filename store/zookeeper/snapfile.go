@@ -100,7 +100,7 @@ func readSnapshot(fsys disk.FS, path string, extendedTypes bool) (*Image, traile
 
 func endsInSeal(f disk.File, size int64) bool {
 	var end [sealBytes]byte
-	_, err := f.ReadAt(end[:], size-int64(sealBytes))
+	_, err := f.ReadAt(end[:], max(size-int64(sealBytes), 0))
 	return err == nil && allZero(end[:4]) && bytes.HasSuffix(end[:], proto.AppendString(nil, endOfNodes))
 }
 
