@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"time"
@@ -42,10 +43,12 @@ var rows = []row{
 
 func main() {
 	sizes := flag.String("records", "1000000,10000000", "comma-separated `sizes`: nodes in a snapshot, and transactions in a log")
-	javaCap := flag.Duration("java-cap", 5*time.Minute, "when to give up on a tool of ZooKeeper's; 0 leaves them out")
+	javaCap := flag.Duration("java-cap", 10*time.Minute, "when to give up on a tool of ZooKeeper's; 0 leaves them out")
 	dir := flag.String("dir", "/var/tmp", "a `directory` on the disk to measure, for a temporary folder")
 	only := flag.Bool("generate", false, "only write the files, into -dir itself")
+	match := flag.String("match", "", "time only the commands that contain this `text`")
 	flag.Parse()
+	rows = slices.DeleteFunc(rows, func(r row) bool { return !strings.Contains(r.command, *match) })
 	ctx := bench.Interruptible()
 	for size := range strings.SplitSeq(*sizes, ",") {
 		records, err := strconv.Atoi(size)
