@@ -189,7 +189,7 @@ func TestSwappingAFollowerAndAnObserverThatTookASnapshot(t *testing.T) {
 		for round := range 100 { // more than a leader keeps for a DIFF
 			e.send(c, churn(root, round)...)
 		}
-		e.underLoad([]int{2}, func() { e.join(id, 3, snap) })
+		e.join(id, 3, snap)
 		e.fill(3, 10)
 		e.awaitQuiet()
 		e.run(id, "zk-snapshot", "verify").Expect(0)

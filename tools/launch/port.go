@@ -6,22 +6,24 @@ import (
 	"net"
 	"strconv"
 	"sync"
-	"sync/atomic"
 )
 
 // Ports stay below the kernel's ephemeral range, where some client's socket could take one while its server
 // is down.
 const firstPort, portCount = 10000, 32768 - 10000
 
-// They are handed out in one shuffled order, so a port that is chosen but not yet open is not chosen again.
-var (
-	portOrder  = sync.OnceValue(func() []int { return rand.Perm(portCount) })
-	portsTried atomic.Int64
-)
+// claims keeps a UDP socket open on the number of each port that was handed out. No process then chooses it
+// again while its server is down or yet to start.
+var claims sync.Map
 
 func freePort() (port string, err error) {
 	for range 100 {
-		port = strconv.Itoa(firstPort + portOrder()[portsTried.Add(1)%portCount])
+		port = strconv.Itoa(firstPort + rand.IntN(portCount))
+		var claim net.PacketConn
+		if claim, err = net.ListenPacket("udp", "127.0.0.1:"+port); err != nil {
+			continue
+		}
+		claims.Store(port, claim)
 		var listener net.Listener
 		if listener, err = net.Listen("tcp", "127.0.0.1:"+port); err == nil {
 			return port, listener.Close()
