@@ -111,8 +111,12 @@ func (d *Dir) End() (end proto.Zxid, err error) {
 	}
 	for _, f := range slices.Backward(d.Logs) {
 		log := Log{Path: f.Path}
-		if err := log.Read(d.FS, func(Record) error { return nil }, func(error) error { return nil }); err != nil || log.Last > 0 {
-			return max(end, log.Last), err
+		err := log.Read(d.FS, func(r Record) error {
+			end = max(end, r.Zxid())
+			return nil
+		}, func(error) error { return nil })
+		if err != nil || log.Last > 0 {
+			return end, err
 		}
 	}
 	return end, nil

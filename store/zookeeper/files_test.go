@@ -442,3 +442,20 @@ func TestAGapThatEverySnapshotCoversIsNoDamage(t *testing.T) {
 	}
 	check(t, new(Cursor).Read(f.dir(), func(proto.Txn) error { return nil }, func(damage error) error { return damage }))
 }
+
+func TestTransactionsThatASecondSyncLoggedAgain(t *testing.T) {
+	f := &folder{history: newHistory(t, 11), files: map[string][]byte{}}
+	f.run(40)
+	write := func(runs ...[]proto.Txn) {
+		f.files["log.1"] = appendFileHeader(nil, logMagic, 0)
+		for _, txn := range slices.Concat(runs...) {
+			f.files["log.1"] = appendRecord(f.files["log.1"], txn.AppendForZooKeeper(nil))
+		}
+	}
+	write(f.log[:30], f.log[10:])
+	f.wantAll()
+	write(f.log, f.log[10:20]) // killed during the second
+	f.wantAll()
+	write(f.log[:30], f.log[10:20], []proto.Txn{proto.NoOp(proto.MakeZxid(1, 1), 0)})
+	f.wantRefusal("may have dropped")
+}

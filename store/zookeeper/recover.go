@@ -61,6 +61,7 @@ type recovery struct {
 	image      *Image
 	exactAt    proto.Zxid   // the image holds changes up to here
 	last, next proto.Zxid   // next is the transaction that lay beyond at, if any
+	repeated   proto.Zxid   // the last transaction read, if it had come before
 	passed     []passedOver // newer snapshots whose zxid the replay has yet to meet
 
 	digest     uint64
@@ -160,7 +161,14 @@ func (r *recovery) replayLogs() error {
 func (r *recovery) replay(f File, record Record) error {
 	zxid := record.Zxid()
 	switch {
-	case zxid > r.base.Zxid || r.last > r.base.Zxid:
+	// A follower whose sync fails half way logs the same transactions again in the next (ZOOKEEPER-4394).
+	case zxid <= r.last && r.last > r.base.Zxid:
+		r.repeated = zxid
+		return nil
+	case r.repeated != 0 && r.repeated != r.last:
+		return fmt.Errorf("%s: %w: a second sync logged the transactions through zxid %v again, but not those through %v, "+
+			"which its leader may have dropped", f.Path, disk.ErrCorrupt, r.repeated, r.last)
+	case zxid > r.base.Zxid:
 		if !zxid.Follows(r.last) {
 			return r.gap(f, zxid)
 		} else if zxid > r.at {
@@ -170,7 +178,7 @@ func (r *recovery) replay(f File, record Record) error {
 		if err := r.image.Replay(record.Txn); err != nil {
 			return fmt.Errorf("%s: %w: %w", f.Path, disk.ErrCorrupt, err)
 		}
-		r.last = zxid
+		r.last, r.repeated = zxid, 0
 		r.passed = slices.DeleteFunc(r.passed, func(p passedOver) bool { return p.Zxid == zxid })
 	case zxid < r.base.Zxid:
 		return nil

@@ -81,6 +81,8 @@ func (e *ensemble) startWitnesses() (check, finish func()) {
 
 func TestSwappingToPaddockAndBackAndAgainUnderCurator(t *testing.T) {
 	e := configure(t, "ZZZ", direct)
+	// ZOOKEEPER-4394: a ZooKeeper that joins another under load may fail at its first sync.
+	e.provoked = regexp.MustCompile(`because "pif" is null|InstanceAlreadyExistsException`)
 	e.startUnder(3)
 	e.exercise()
 	check, finish := e.startWitnesses()
