@@ -114,7 +114,7 @@ func (l *Loader) loadStripe(r *proto.Reader, memory *arena.Arena) {
 
 func wellFormedACL(encoded []byte) bool {
 	r := proto.NewReader(encoded)
-	return r.ACL() != nil && r.Len() == 0
+	return r.ACL() != nil && r.Len() == 0 && proto.FrameLength(encoded) >= 0 // ZooKeeper could not read a negative count
 }
 
 // claimStripe reports whether index names a stripe that no section has brought yet.

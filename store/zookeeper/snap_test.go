@@ -149,6 +149,14 @@ func TestQuotaUsageIsWrittenAsItIsNow(t *testing.T) {
 	}
 }
 
+func TestAnACLThatCouldNotBeWrittenAgainIsRefused(t *testing.T) {
+	im := freshImage(true)
+	c := proto.Change{Op: proto.OpSetACL, Path: []byte(rootPath), ACL: proto.AppendInt32(nil, int32(-2))}
+	check(t, im.Replay(c.Append((&proto.TxnHeader{Zxid: 1, Op: c.Op}).Append(nil))))
+	_, err := im.Tree(1)
+	wantError(t, err, "impossible")
+}
+
 // FuzzSnap checks that any bytes give an error, or a tree that can be written and read again.
 func FuzzSnap(f *testing.F) {
 	for seed := range uint64(4) {
