@@ -140,6 +140,7 @@ func (c *Conn) Deliver(send func([]byte) int) (done bool) {
 		return false
 	}
 	c.collectEvents()
+	c.shard.add(&c.stats) // before the client can have its reply and ask srvr
 	if c.out.Len() > 0 {
 		if rest := c.out.B[send(c.out.B):]; len(rest) > 0 {
 			c.out.B = append(c.out.B[:0], rest...)
