@@ -120,6 +120,7 @@ func (c *Conn) Serve(input []byte, shared bool) (out *proto.Buffer, next Next) {
 	if c.state == finished {
 		next = Close
 	}
+	c.shard.add(&c.stats)
 	return c.takeOutput(), next
 }
 
@@ -152,7 +153,6 @@ func (c *Conn) Deliver(send func([]byte) int) (done bool) {
 }
 
 func (c *Conn) takeOutput() (out *proto.Buffer) {
-	c.shard.add(&c.stats)
 	out, c.out, c.queue.ranBytes = c.out, nil, 0
 	return out
 }
