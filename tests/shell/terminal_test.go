@@ -73,5 +73,11 @@ func TestThePromptFollowsTheConnection(t *testing.T) {
 
 	// Outside a command, SIGINT is that of a Ctrl-C that came just too late for one.
 	rig.Must(t, s.Process.Signal(syscall.SIGINT))
-	s.enter("getEphemerals", "[/mine]")
+	s.send("getEphemerals\r")
+	// Nothing shows when a signal has arrived. If that is only during the command, it rightly interrupts it.
+	if printed := s.expect("(CONNECTED) 4] "); strings.Contains(printed, "Interrupted") {
+		s.enter("getEphemerals", "[/mine]")
+	} else if !strings.Contains(printed, "[/mine]") {
+		t.Errorf("after the signal, zk-cli printed %q", printed)
+	}
 }
